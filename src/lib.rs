@@ -1,0 +1,6 @@
+//! A Git guard for repositories shared by several coding agents.
+//!
+//! The library exists for the binary, its tests, benchmarks and fuzzers. It is not a stable interface.
+
+pub mod command;
+pub mod model;

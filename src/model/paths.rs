@@ -1,0 +1,49 @@
+use gix::bstr::ByteSlice;
+use serde::{Deserialize, Serialize};
+
+use super::Name;
+
+/// A set of paths in one worktree, relative to its top level, as pathspecs select them.
+///
+/// Each pattern stands for a path and all below it, or is a glob whose `*` also matches `/`.
+/// The empty pattern is the whole worktree.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Paths {
+    pub include: Vec<Name>,
+    pub exclude: Vec<Name>,
+    /// There are further paths, which only running the command would tell.
+    pub computed: bool,
+}
+
+impl Paths {
+    pub fn all() -> Self {
+        Self::one(Name::default())
+    }
+
+    pub fn one(path: Name) -> Self {
+        Self { include: vec![path], ..Self::default() }
+    }
+
+    pub fn computed() -> Self {
+        Self { computed: true, ..Self::default() }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.include.is_empty() && !self.computed
+    }
+
+    /// Whether `path` is known to be in the set.
+    pub fn contains(&self, path: &Name) -> bool {
+        let matches = |pattern: &Name| {
+            path.is_within(pattern)
+                || (pattern.find_byteset(b"*?[").is_some()
+                    && gix::glob::wildmatch(pattern.as_bstr(), path.as_bstr(), gix::glob::wildmatch::Mode::empty()))
+        };
+        self.include.iter().any(matches) && !self.exclude.iter().any(matches)
+    }
+
+    /// Whether `path` is in the set, or could turn out to be.
+    pub fn may_contain(&self, path: &Name) -> bool {
+        self.computed || self.contains(path)
+    }
+}
