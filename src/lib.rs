@@ -4,3 +4,8 @@
 
 pub mod command;
 pub mod model;
+pub mod os;
+pub mod policy;
+pub mod repo;
+pub mod snapshot;
+pub mod store;

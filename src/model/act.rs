@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::{Name, Paths, Worktree};
+use super::{Change, Name, Paths, Worktree};
 
 /// One effect and where it lands. A read has none.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -111,6 +111,41 @@ pub enum Op {
     Override(&'static str),
 }
 
+impl Op {
+    /// Whether it changes the worktree that is its place, as opposed to what all worktrees share.
+    pub fn changes_worktree(&self) -> bool {
+        !matches!(
+            self,
+            Self::Run { .. }
+                | Self::Ref { .. }
+                | Self::Overwrite { .. }
+                | Self::Stash(StashOp::Drop(_) | StashOp::Clear)
+                | Self::Prune
+                | Self::Config { .. }
+                | Self::Unowned
+                | Self::Override(_)
+        )
+    }
+
+    pub fn moves_head(&self) -> bool {
+        matches!(
+            self,
+            Self::Commit { .. }
+                | Self::Reset { .. }
+                | Self::Switch(_)
+                | Self::Integrate(_)
+                | Self::Rebase { .. }
+                | Self::Conclude { .. }
+        )
+    }
+
+    /// Whether it is git's doing, on the checked-out branch or the files that go with it.
+    pub fn is_git(&self) -> bool {
+        self.changes_worktree()
+            && !matches!(self, Self::Write { .. } | Self::Delete { .. } | Self::Administer { .. } | Self::Enter)
+    }
+}
+
 /// Throw uncommitted work away.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Discard {
@@ -121,6 +156,12 @@ pub struct Discard {
     pub ignored: bool,
     /// Repositories and worktrees below `paths`, as `git clean -ff` does.
     pub nested: bool,
+}
+
+impl Discard {
+    pub fn hits(&self, change: &Change) -> bool {
+        self.paths.contains(&change.path) && if change.untracked { self.untracked } else { self.tracked }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

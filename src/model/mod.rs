@@ -1,11 +1,29 @@
 //! Plain types that every other module shares. Nothing here touches the disk.
 
 mod act;
+mod agent;
+mod call;
+mod entry;
+mod event;
+mod ids;
+mod ledger;
 mod name;
 mod paths;
+mod settings;
+mod site;
+mod time;
 mod worktree;
 
 pub use act::{Act, Discard, Integration, Op, Place, RefChange, StashEntry, StashOp, Target};
-pub use name::{Name, shell_word, shown};
+pub use agent::{Activity, Agent, Notice, Role, Went};
+pub use call::{Call, Move, Moved, Purpose, Span, Ticket, Touch};
+pub use entry::{Entry, What};
+pub use event::{Caller, Event, Happening, Origin, Outcome, Reply, Tool, ToolCall};
+pub use ids::{AgentId, Id, Oid, Process, Stamp, digest};
+pub use ledger::{Incident, Ledger, StashRecord};
+pub use name::{Name, listed, shell_word, shown};
 pub use paths::Paths;
-pub use worktree::Worktree;
+pub use settings::Settings;
+pub use site::{Branch, Edit, Head, IndexRecord, Site, Visit};
+pub use time::Time;
+pub use worktree::{Change, Operation, Worktree};

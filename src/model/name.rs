@@ -39,6 +39,13 @@ impl Name {
         self.0.strip_prefix(b"refs/heads/").map(Self::new)
     }
 
+    /// `path` below this directory. The empty path is the root.
+    pub fn join(&self, path: &Name) -> Name {
+        Self(
+            [self, path].iter().map(|part| &part.0[..]).filter(|part| !part.is_empty()).collect::<Vec<_>>().join(&b'/'),
+        )
+    }
+
     /// Whether this relative path is `dir` or lies below it. The empty path is the root.
     pub fn is_within(&self, dir: &[u8]) -> bool {
         dir.is_empty() || self.0.strip_prefix(dir).is_some_and(|rest| matches!(rest, [] | [b'/', ..]))
@@ -114,6 +121,16 @@ impl fmt::Debug for Name {
 /// A path, ready for a terminal or a model.
 pub fn shown(path: &Path) -> Name {
     Name::from_path(path)
+}
+
+/// The first few of `items`, and how many more there are.
+pub fn listed<T: fmt::Display>(items: impl IntoIterator<Item = T>) -> String {
+    let mut items = items.into_iter();
+    let first = items.by_ref().take(3).map(|item| item.to_string()).collect::<Vec<_>>().join(", ");
+    match items.count() {
+        0 => first,
+        more => format!("{first} and {more} more"),
+    }
 }
 
 /// One word of a bash or zsh command, on one line, that stands for exactly `text`.

@@ -41,3 +41,19 @@ impl Worktree {
         if path.is_empty() { self.top.clone() } else { self.top.join(path.as_path()) }
     }
 }
+
+/// A path that is not as the last commit has it.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Change {
+    pub path: Name,
+    pub staged: bool,
+    pub edited: bool,
+    pub untracked: bool,
+}
+
+/// Something that git has begun in a worktree and not finished.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Operation {
+    Merge,
+    Rebase,
+}

@@ -1,0 +1,132 @@
+//! What a client tells the guard and what the guard answers, in no client's dialect.
+
+use std::path::PathBuf;
+
+use serde_json::Value;
+
+#[derive(Clone, Debug)]
+pub struct Event {
+    pub caller: Caller,
+    /// Where the client believes the agent to be.
+    pub cwd: PathBuf,
+    /// Where the session started. Unlike `cwd`, it does not drift.
+    pub project: Option<PathBuf>,
+    /// The hook is installed for every repository that has not opted out.
+    pub everywhere: bool,
+    /// The client shows the model what the guard adds to this event.
+    pub reaches_model: bool,
+    pub reaches_user: bool,
+    pub happening: Happening,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Caller {
+    pub client: &'static str,
+    pub session: String,
+    /// The subagent or teammate, if it is not the main conversation.
+    pub child: Option<String>,
+    /// A name that a person gave it.
+    pub label: Option<String>,
+    pub teammate: bool,
+    /// The client's process.
+    pub pid: Option<u32>,
+    /// The client's record of how the child was started, read only if the guard does not know yet.
+    pub origin: Option<Origin>,
+}
+
+/// How a child came to be.
+#[derive(Clone, Debug, Default)]
+pub struct Origin {
+    /// Absent if the main conversation started it.
+    pub parent: Option<String>,
+    pub isolated: bool,
+    pub label: Option<String>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Happening {
+    /// A session or child starts or resumes. One that is `continued` stays where it is bound, as after compaction.
+    Start {
+        continued: bool,
+        cleared: bool,
+    },
+    Prompt,
+    Before(ToolCall),
+    After(ToolCall, Outcome),
+    /// The turn is over.
+    Stop,
+    End {
+        cleared: bool,
+    },
+}
+
+#[derive(Clone, Debug)]
+pub struct ToolCall {
+    /// The same before and after, and different from the agent's other open calls.
+    pub key: String,
+    pub tool: Tool,
+    /// A directory that the call names to run in.
+    pub dir: Option<PathBuf>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Tool {
+    Shell(String),
+    /// A shell whose language the guard does not read.
+    Opaque,
+    /// With `replaces`, the file's old content goes.
+    Edit {
+        path: PathBuf,
+        replaces: bool,
+    },
+    /// Text in the `apply_patch` format.
+    Patch(String),
+    /// By path, or by a name from which the client derives a path and a branch.
+    Enter {
+        path: Option<PathBuf>,
+        name: Option<String>,
+    },
+    Exit {
+        removes: bool,
+    },
+    Spawn {
+        isolated: bool,
+    },
+    StopTask(String),
+    /// Any other tool. It counts only if `lease.mutatingTool` names it.
+    Other {
+        name: String,
+        input: Value,
+    },
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Outcome {
+    pub failed: bool,
+    /// The call goes on in the background.
+    pub background: bool,
+    /// The worktree that the tool says it entered, and the directory in which the hook itself runs.
+    pub entered: Option<(PathBuf, PathBuf)>,
+    /// The child that it started.
+    pub child: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Reply {
+    /// Before a call, why it is refused. After one, why the model must not rely on its result.
+    pub refusal: Option<String>,
+    pub for_model: Vec<String>,
+    pub for_user: Vec<String>,
+}
+
+impl Reply {
+    pub fn refusing(reason: String) -> Self {
+        Self { refusal: Some(reason), ..Self::default() }
+    }
+
+    pub fn absorb(&mut self, other: Reply) {
+        self.refusal = self.refusal.take().or(other.refusal);
+        self.for_model.extend(other.for_model);
+        self.for_user.extend(other.for_user);
+    }
+}

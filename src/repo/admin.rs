@@ -1,0 +1,66 @@
+//! Changes to the repository's own files: its config, and the git directory of a worktree.
+
+use std::path::Path;
+
+use anyhow::{Context, Result};
+
+use super::{Git, Repo};
+use crate::model::{Head, Name, Worktree};
+
+/// Give a key of one config file exactly these values.
+pub fn set_config(file: &Path, key: &str, values: &[Name]) -> Result<()> {
+    // Away from any repository, whose broken config would stop git.
+    let git = || Git::at(Path::new("/")).args(["config", "--file"]).arg(file);
+    match values.split_first() {
+        Some((first, rest)) => {
+            git().args(["--replace-all", "--", key]).arg(first).run()?;
+            rest.iter().try_for_each(|value| git().args(["--add", "--", key]).arg(value).run().map(drop))
+        }
+        None if git().args(["--get-all", "--", key]).run().is_ok() => {
+            git().args(["--unset-all", "--", key]).run().map(drop)
+        }
+        None => Ok(()),
+    }
+}
+
+impl Repo {
+    pub fn config_path(&self) -> std::path::PathBuf {
+        self.common_dir.join("config")
+    }
+
+    pub fn set_config(&self, key: &str, values: &[Name]) -> Result<()> {
+        set_config(&self.config_path(), key, values)
+    }
+
+    pub fn is_partial(&self) -> bool {
+        self.config.local("extensions.partialClone").is_some()
+            || !self.config.local_keys("remote", |_, name| name == "promisor").is_empty()
+    }
+
+    /// Make a linked worktree's git directory in one step, under its old name, which `git worktree add` cannot do.
+    pub fn make_git_dir(&self, at: &Worktree, head: &Head) -> Result<()> {
+        // Two levels down, like its final place, so that `commondir` holds in both.
+        let draft = tempfile::tempdir_in(self.common_dir.join("lease"))?;
+        let write = |name: &str, line: &[u8]| std::fs::write(draft.path().join(name), [line, b"\n"].concat());
+        write("commondir", b"../..")?;
+        write("gitdir", &Name::from_path(&at.top.join(".git")))?;
+        if self.reftable {
+            write("HEAD", b"ref: refs/heads/.invalid")?;
+            std::fs::create_dir(draft.path().join("reftable"))?;
+            self.set_head(
+                &Worktree { top: at.top.clone(), git_dir: draft.path().to_owned() },
+                head,
+                "git lease restore",
+            )?;
+        } else {
+            match head {
+                Head::Branch(name) => write("HEAD", &[b"ref: ", &*name.branch_ref()].concat())?,
+                Head::Detached(commit) => write("HEAD", commit.to_string().as_bytes())?,
+            }
+        }
+        let admin = at.git_dir.parent().context("a linked worktree's git directory lies in worktrees/")?;
+        std::fs::create_dir_all(admin)?;
+        std::fs::set_permissions(draft.path(), std::fs::metadata(admin)?.permissions())?;
+        Ok(std::fs::rename(draft.keep(), &at.git_dir)?)
+    }
+}

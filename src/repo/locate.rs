@@ -1,0 +1,90 @@
+//! Finding worktrees with a few `stat` calls. gix's discovery reads config and validates, at several times the cost.
+
+use std::path::{Path, PathBuf};
+
+use gix::bstr::ByteSlice;
+
+use super::Config;
+use crate::model::{Name, Worktree};
+use crate::os::files::{self, canonical, exists};
+
+/// The innermost worktree around a canonical path, which need not exist.
+pub fn worktree(path: &Path) -> Option<Worktree> {
+    let inside = |dir: &Path| {
+        let git_dir = git_dir(&dir.join(".git"))?;
+        let found = Worktree { top: dir.to_owned(), git_dir };
+        Some(if !found.is_linked() && is_bare(&found.git_dir) { bare(&found.git_dir) } else { found })
+    };
+    let itself = |dir: &Path| (!dir.ends_with(".git") && is_repository(dir)).then(|| primary(dir));
+    path.ancestors().find_map(|dir| inside(dir).or_else(|| itself(dir)))
+}
+
+/// The worktree whose index and HEAD are in `path`, a git directory or a `.git` file.
+pub fn worktree_of_git_dir(path: &Path) -> Option<Worktree> {
+    let git_dir = canonical(&git_dir(path)?);
+    Some(read_linked(&git_dir).unwrap_or_else(|| primary(&git_dir)))
+}
+
+pub fn primary(common_dir: &Path) -> Worktree {
+    let top = match common_dir.parent() {
+        _ if is_bare(common_dir) => None,
+        Some(parent) if common_dir.ends_with(".git") => Some(parent.to_owned()),
+        _ => Config::of_file(&common_dir.join("config"))
+            .and_then(|config| config.value("core.worktree"))
+            .map(|top| canonical(&common_dir.join(top))),
+    };
+    top.map_or_else(|| bare(common_dir), |top| Worktree { top, git_dir: common_dir.to_owned() })
+}
+
+/// The linked worktrees that git knows, also those whose folder is missing.
+pub fn linked(common_dir: &Path) -> impl Iterator<Item = Worktree> {
+    files::list(&common_dir.join("worktrees")).into_iter().filter_map(|git_dir| read_linked(&git_dir))
+}
+
+/// Where the linked worktree with this git directory is now.
+pub fn read_linked(git_dir: &Path) -> Option<Worktree> {
+    let dot_git = files::read_small(git_dir.join("gitdir")).ok()?;
+    let dot_git = git_dir.join(Name::new(dot_git.trim_end_with(|c| c == '\n')).as_path());
+    Some(Worktree { top: canonical(dot_git.parent()?), git_dir: git_dir.to_owned() })
+}
+
+/// Whether both its folder and its git directory are there.
+pub fn is_present(worktree: &Worktree) -> bool {
+    exists(&worktree.top.join(".git")) && (!worktree.is_linked() || exists(&worktree.git_dir))
+}
+
+/// The worktree that has `worktree` as a submodule.
+pub fn superproject(worktree: &Worktree) -> Option<Worktree> {
+    let is_module = worktree.git_dir.components().any(|part| part.as_os_str() == "modules");
+    let outer = self::worktree(worktree.top.parent().filter(|_| is_module)?)?;
+    worktree.git_dir.starts_with(outer.git_dir.join("modules")).then_some(outer)
+}
+
+fn bare(git_dir: &Path) -> Worktree {
+    Worktree { top: git_dir.to_owned(), git_dir: git_dir.to_owned() }
+}
+
+/// A repository with an index has a worktree, whatever a leaked `git config core.bare true` has made of its config.
+fn is_bare(git_dir: &Path) -> bool {
+    !exists(&git_dir.join("index"))
+        && Config::of_file(&git_dir.join("config")).is_some_and(|config| config.flag("core.bare") == Some(true))
+}
+
+fn is_repository(dir: &Path) -> bool {
+    exists(&dir.join("HEAD")) && exists(&dir.join("objects")) && exists(&dir.join("refs"))
+}
+
+/// The git directory that `dot_git` is, or points to.
+fn git_dir(dot_git: &Path) -> Option<PathBuf> {
+    let stat = files::Stat::of(dot_git).ok()?;
+    let dir = if stat.is_dir() {
+        dot_git.to_owned()
+    } else if stat.is_symlink() && dot_git.is_dir() {
+        canonical(dot_git)
+    } else {
+        let text = files::read_small(dot_git).ok()?;
+        let target = text.strip_prefix(b"gitdir: ")?.trim_end_with(|c| matches!(c, '\n' | '\r'));
+        canonical(&dot_git.parent()?.join(Name::new(target).as_path()))
+    };
+    exists(&dir.join("HEAD")).then_some(dir)
+}

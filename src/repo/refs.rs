@@ -1,0 +1,216 @@
+//! Reading and moving refs, in either storage format.
+
+use std::collections::BTreeMap;
+
+use anyhow::{Context, Result};
+use gix::bstr::ByteSlice;
+use gix::refs::{Target, file};
+use serde::{Deserialize, Serialize};
+
+use super::{Git, Repo, reftable};
+use crate::model::{Head, Name, Oid, Operation, Stamp, Time, Worktree};
+use crate::os::files::{self, exists};
+
+/// A worktree's HEAD and some branches, at one moment.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Tips {
+    /// Absent if the worktree's git directory is.
+    pub head: Option<Head>,
+    /// Those that exist.
+    pub branches: BTreeMap<Name, Oid>,
+}
+
+impl Tips {
+    pub fn commit(&self) -> Option<Oid> {
+        match self.head.as_ref()? {
+            Head::Branch(name) => self.branches.get(name).copied(),
+            Head::Detached(commit) => Some(*commit),
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Stash {
+    pub commit: Oid,
+    pub message: Name,
+}
+
+/// A compare-and-swap of one branch.
+pub struct RefUpdate {
+    pub branch: Name,
+    pub old: Option<Oid>,
+    pub new: Option<Oid>,
+}
+
+impl Repo {
+    pub(super) fn ref_files(&self, at: &Worktree) -> file::Store {
+        if at.is_linked() {
+            file::Store::for_linked_worktree(at.git_dir.clone(), self.common_dir.clone(), self.hash)
+        } else {
+            file::Store::at(self.common_dir.clone(), self.hash)
+        }
+    }
+
+    /// HEAD, the branch that it names, and `branches`.
+    pub fn tips(&self, at: &Worktree, branches: &[Name]) -> Result<Tips> {
+        if self.reftable {
+            return reftable::tips(at, branches);
+        }
+        let store = self.ref_files(at);
+        let head = store.try_find_loose("HEAD").context("cannot read HEAD")?.map(|head| match head.target {
+            Target::Object(commit) => Head::Detached(Oid(commit)),
+            Target::Symbolic(name) => Head::Branch(Name::from(name.shorten())),
+        });
+        let mut tips = BTreeMap::new();
+        for name in branches.iter().chain(head.as_ref().and_then(Head::branch).filter(|name| !branches.contains(name)))
+        {
+            if let Some((_, commit)) = resolve(&store, &name.branch_ref())? {
+                tips.insert(name.clone(), commit);
+            }
+        }
+        Ok(Tips { head, branches: tips })
+    }
+
+    /// Under reftable, where reading refs spawns git: a stamp that changes with any ref that `at` can see.
+    pub fn tables(&self, at: &Worktree) -> Option<Stamp> {
+        self.reftable
+            .then(|| files::joint_stamp([&self.common_dir, &at.git_dir].map(|dir| dir.join("reftable/tables.list"))))
+    }
+
+    /// The checked-out branch, also in mid-rebase.
+    pub fn branch(&self, at: &Worktree) -> Option<Name> {
+        match self.tips(at, &[]).ok()?.head? {
+            Head::Branch(name) => Some(name),
+            Head::Detached(_) => self.rebased_branch(at),
+        }
+    }
+
+    pub fn rebased_branch(&self, at: &Worktree) -> Option<Name> {
+        let read = |dir: &str| files::read_small(at.git_dir.join(dir).join("head-name")).ok();
+        Name::new(read("rebase-merge").or_else(|| read("rebase-apply"))?.trim_end()).ref_branch()
+    }
+
+    pub fn operation(&self, at: &Worktree) -> Option<Operation> {
+        let any = |names: &[&str]| names.iter().any(|name| exists(&at.git_dir.join(name)));
+        if any(&["rebase-merge", "rebase-apply"]) {
+            Some(Operation::Rebase)
+        } else {
+            // A stopped cherry-pick leaves MERGE_MSG, while its CHERRY_PICK_HEAD is a file only in the files format.
+            any(&["MERGE_HEAD", "MERGE_MSG", "SQUASH_MSG"]).then_some(Operation::Merge)
+        }
+    }
+
+    fn lookup(&self, at: &Worktree, name: &Name) -> Option<(Name, Oid)> {
+        if self.reftable { reftable::lookup(at, name) } else { resolve(&self.ref_files(at), name).ok()? }
+    }
+
+    /// The value of a full ref name.
+    pub fn find(&self, at: &Worktree, name: &Name) -> Option<Oid> {
+        self.lookup(at, name).map(|(_, commit)| commit)
+    }
+
+    /// The ref that a full ref name leads to, after symbolic refs.
+    pub fn follow(&self, at: &Worktree, name: &Name) -> Option<Name> {
+        self.lookup(at, name).map(|(name, _)| name)
+    }
+
+    /// Up to `most` refs below `prefix`, which ends in a slash.
+    pub fn refs_below(&self, prefix: &str, most: usize) -> Result<Vec<(Name, Oid)>> {
+        let at = self.primary();
+        if self.reftable {
+            return reftable::refs_below(&at, prefix, most);
+        }
+        let store = self.ref_files(&at);
+        let platform = store.iter()?;
+        let found = platform.prefixed(prefix.try_into()?)?.flatten();
+        Ok(found
+            .filter_map(|found| Some((Name::from(found.name.as_bstr()), Oid(found.target.try_id()?.to_owned()))))
+            .take(most)
+            .collect())
+    }
+
+    /// The commit that a revision such as `HEAD~2` names.
+    pub fn revision(&self, at: &Worktree, spec: &str) -> Option<Oid> {
+        if self.reftable {
+            return reftable::revision(at, spec);
+        }
+        let repository = self.gix(at).ok()?;
+        Some(Oid(repository.rev_parse_single(spec).ok()?.object().ok()?.peel_to_commit().ok()?.id))
+    }
+
+    /// The stash entries, newest first.
+    pub fn stashes(&self) -> Vec<Stash> {
+        let log = self.reflog(&self.primary(), &"refs/stash".into(), usize::MAX);
+        log.into_iter()
+            .rev()
+            .map(|line| Stash { commit: Oid(line.new_oid), message: Name::new(line.message) })
+            .collect()
+    }
+
+    /// When a branch last changed, as near as the files tell.
+    pub fn branch_changed_at(&self, branch: &Name) -> Time {
+        let file = if self.reftable { "reftable/tables.list".into() } else { branch.branch_ref() };
+        files::changed_at(&self.common_dir.join(file.as_path()))
+    }
+
+    /// Whether a line of a transaction only moves a ref into `packed-refs`, as `gc` and `pack-refs` do.
+    ///
+    /// Packing shows up as a creation of every ref, under `packed-refs.lock` alone, and then as a deletion of
+    /// each, whose value `packed-refs` has by then. A real deletion of a packed ref always also sends `0 0`.
+    pub fn is_packing(&self, name: &Name, old: Option<Oid>, new: Option<Oid>) -> bool {
+        match (old, new) {
+            _ if self.reftable => false,
+            (None, Some(new)) => {
+                let lock = Name::new([name, &b".lock"[..]].concat());
+                exists(&self.common_dir.join("packed-refs.lock"))
+                    && !files::read_small(self.common_dir.join(lock.as_path()))
+                        .is_ok_and(|text| Oid::from_hex(text.trim()) == Some(new))
+            }
+            (Some(old), None) => {
+                let packed = file::Store::at(self.common_dir.clone(), self.hash).open_packed_buffer().ok().flatten();
+                packed.is_some_and(|packed| {
+                    packed.try_find(name.as_bstr()).ok().flatten().is_some_and(|found| found.target() == old.0)
+                })
+            }
+            _ => false,
+        }
+    }
+
+    /// Move branches in one transaction, which fails whole if any is not at its old value.
+    pub fn update_branches(&self, updates: &[RefUpdate], why: &str) -> Result<()> {
+        let hex = |commit: Option<Oid>| commit.map_or(self.hash.null(), |commit| commit.0).to_string();
+        let mut input = Vec::new();
+        for RefUpdate { branch, old, new } in updates {
+            input.extend(
+                [b"update ", &*branch.branch_ref(), format!("\0{}\0{}\0", hex(*new), hex(*old)).as_bytes()].concat(),
+            );
+        }
+        Git::in_git_dir(&self.common_dir).args(["update-ref", "-m", why, "-z", "--stdin"]).input(input).run().map(drop)
+    }
+
+    pub fn set_head(&self, at: &Worktree, head: &Head, why: &str) -> Result<()> {
+        let git = Git::in_git_dir(&at.git_dir);
+        let git = match head {
+            Head::Branch(name) => git.args(["symbolic-ref", "-m", why, "HEAD"]).arg(name.branch_ref()),
+            Head::Detached(commit) => git.args(["update-ref", "--no-deref", "-m", why, "HEAD", &commit.to_string()]),
+        };
+        git.run().map(drop)
+    }
+}
+
+fn resolve(store: &file::Store, name: &Name) -> Result<Option<(Name, Oid)>> {
+    const MOST_LINKS: usize = 5;
+    let Ok(mut name) = gix::refs::FullName::try_from(name.as_bstr()) else { return Ok(None) };
+    for _ in 0..MOST_LINKS {
+        match store
+            .try_find(name.as_ref().as_partial_name())?
+            .filter(|found| found.name == name)
+            .map(|found| found.target)
+        {
+            Some(Target::Object(commit)) => return Ok(Some((Name::from(name.as_bstr()), Oid(commit)))),
+            Some(Target::Symbolic(next)) => name = next,
+            None => break,
+        }
+    }
+    Ok(None)
+}

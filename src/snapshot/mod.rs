@@ -1,0 +1,22 @@
+//! Snapshots: capturing a worktree, keeping that in a private store, comparing two, and putting one back.
+
+mod apply;
+mod capture;
+mod checkout;
+mod history;
+mod loss;
+mod manifest;
+mod plan;
+mod retention;
+mod store;
+mod view;
+
+pub use apply::{Restoration, relink};
+pub use capture::{Capture, Request, capture};
+pub use history::keep_history;
+pub use loss::{Loss, losses};
+pub use manifest::{Damage, File, Reason, Skip, Snapshot};
+pub use plan::{Only, Plan, Selection, Step};
+pub use retention::Sweep;
+pub use store::Store;
+pub use view::{Item, Value, View};

@@ -1,0 +1,64 @@
+//! The guard's state on disk: the ledger, the journal, and what git's hook and running calls leave for the tool hooks.
+//!
+//! `docs/format.md` describes every file.
+
+mod journal;
+mod ledger;
+mod moves;
+mod traces;
+
+use std::io;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+pub use ledger::{Loaded, Revision};
+
+use crate::os::files::{self, Lock};
+
+/// The version of everything under the state directory.
+pub const FORMAT: u32 = 1;
+
+/// How long anyone waits for the state lock, which is normally held for well under a millisecond.
+const PATIENCE: Duration = Duration::from_secs(3);
+
+/// `<common git dir>/lease`.
+#[derive(Clone, Debug)]
+pub struct State {
+    dir: PathBuf,
+}
+
+impl State {
+    pub fn of(common_dir: &Path) -> Self {
+        Self { dir: common_dir.join("lease") }
+    }
+
+    pub fn dir(&self) -> &Path {
+        &self.dir
+    }
+
+    pub fn exists(&self) -> bool {
+        files::exists(&self.dir)
+    }
+
+    /// The lock under which the ledger and the journal are written. Makes the directory if need be.
+    pub fn lock(&self) -> io::Result<Lock> {
+        let path = self.dir.join("lock");
+        match Lock::exclusive(&path, PATIENCE) {
+            Err(error) if files::is_missing(&error) => {
+                files::make_private_dir(&self.dir)?;
+                Lock::exclusive(&path, PATIENCE)
+            }
+            result => result,
+        }
+    }
+
+    /// The lock that the one background worker holds, if it is free.
+    pub fn worker_lock(&self, patience: Duration) -> Option<Lock> {
+        Lock::exclusive(&self.dir.join("worker.lock"), patience).ok()
+    }
+
+    /// Remove all that describes live agents, and keep the journal and the snapshots.
+    pub fn forget_agents(&self) -> io::Result<()> {
+        self.slots().into_iter().chain([self.moves_path(), self.traces_dir()]).try_for_each(|path| files::remove(&path))
+    }
+}
