@@ -31,6 +31,8 @@ pub struct Agent {
     pub ended: bool,
     /// Its shells claim their calls, so a call that none has claimed has not started.
     pub claims: bool,
+    /// How many of its calls in a row reached git without its identity.
+    pub unrecognized: u8,
     pub notices: Vec<Notice>,
 }
 
@@ -111,6 +113,7 @@ impl Agent {
             cleared: false,
             ended: false,
             claims: false,
+            unrecognized: 0,
             notices: Vec::new(),
         }
     }

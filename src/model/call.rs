@@ -68,7 +68,7 @@ impl Call {
 /// It outlives the call until a snapshot has seen the files that the call left.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Touch {
-    /// Absent for a person's `git lease restore`.
+    /// Absent if it only makes the guard accept what it finds.
     pub by: Option<AgentId>,
     pub call: Id,
     pub since: Time,

@@ -41,3 +41,10 @@ pub enum What {
         of: Id,
     },
 }
+
+impl What {
+    /// Whether the entry's id is also that of a snapshot.
+    pub fn has_snapshot(&self) -> bool {
+        matches!(self, Self::Snapshot { .. } | Self::Incident { .. } | Self::Restore { .. })
+    }
+}

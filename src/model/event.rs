@@ -21,7 +21,9 @@ pub struct Event {
 
 #[derive(Clone, Debug, Default)]
 pub struct Caller {
-    pub client: &'static str,
+    pub client: String,
+    /// The client's shells claim their calls as they start.
+    pub claims: bool,
     pub session: String,
     /// The subagent or teammate, if it is not the main conversation.
     pub child: Option<String>,
@@ -30,7 +32,7 @@ pub struct Caller {
     pub teammate: bool,
     /// The client's process.
     pub pid: Option<u32>,
-    /// The client's record of how the child was started, read only if the guard does not know yet.
+    /// The client's record of how the child was started.
     pub origin: Option<Origin>,
 }
 
@@ -40,7 +42,6 @@ pub struct Origin {
     /// Absent if the main conversation started it.
     pub parent: Option<String>,
     pub isolated: bool,
-    pub label: Option<String>,
 }
 
 #[derive(Clone, Debug)]
@@ -62,8 +63,8 @@ pub enum Happening {
 
 #[derive(Clone, Debug)]
 pub struct ToolCall {
-    /// The same before and after, and different from the agent's other open calls.
-    pub key: String,
+    /// A digest that is the same before and after, and differs from those of the agent's other open calls.
+    pub key: u64,
     pub tool: Tool,
     /// A directory that the call names to run in.
     pub dir: Option<PathBuf>,
@@ -81,11 +82,8 @@ pub enum Tool {
     },
     /// Text in the `apply_patch` format.
     Patch(String),
-    /// By path, or by a name from which the client derives a path and a branch.
-    Enter {
-        path: Option<PathBuf>,
-        name: Option<String>,
-    },
+    /// A relative `path` starts at the main checkout. If no worktree is there, the client makes one and `resets` a branch.
+    Enter { path: PathBuf, resets: Option<String> },
     Exit {
         removes: bool,
     },
@@ -107,8 +105,6 @@ pub struct Outcome {
     pub background: bool,
     /// The worktree that the tool says it entered, and the directory in which the hook itself runs.
     pub entered: Option<(PathBuf, PathBuf)>,
-    /// The child that it started.
-    pub child: Option<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]

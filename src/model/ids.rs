@@ -56,6 +56,11 @@ impl TryFrom<String> for Id {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct AgentId(pub u64);
 
+impl AgentId {
+    /// Stands in where a call or a verdict needs an agent and a person is acting.
+    pub const PERSON: Self = Self(0);
+}
+
 /// A git object id, which JSON holds in hexadecimal.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Oid(pub ObjectId);

@@ -21,8 +21,8 @@ pub struct Ledger {
     pub told: Vec<String>,
     /// The keys of the shared config that can break every worktree.
     pub config: Option<BTreeMap<String, Vec<Name>>>,
-    /// The files that git's hook was last armed for. Absent while it is disarmed.
-    pub armed: Option<Stamp>,
+    /// Absent while git's hook is disarmed.
+    pub armed: Option<Armed>,
     /// How much of the log of git's hook has been read.
     pub moves_read: u64,
     /// When each client's hooks last fired.
@@ -31,13 +31,20 @@ pub struct Ledger {
     pub round_due: bool,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Armed {
+    /// The config and hook files, as arming left them.
+    pub stamp: Stamp,
+    /// Git is new enough for a hook that is declared in its config.
+    pub by_config: bool,
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct StashRecord {
     pub commit: Oid,
     pub by: AgentId,
     pub name: String,
     pub branch: Option<Name>,
-    pub at: Time,
 }
 
 /// Damage that has not been restored. Its id is that of the snapshot that undoes it.

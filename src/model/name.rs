@@ -148,6 +148,11 @@ pub fn shell_word(text: impl AsRef<OsStr>) -> String {
     }
 }
 
+/// One word of a script for any POSIX shell that stands for exactly `text`.
+pub fn script_word(text: impl AsRef<OsStr>) -> Vec<u8> {
+    gix::quote::single(text.as_ref().as_bytes().as_bstr()).into()
+}
+
 /// In JSON a name is a string. One that is not UTF-8, or starts with a double quote, is quoted as git quotes paths.
 impl Serialize for Name {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {

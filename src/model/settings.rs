@@ -15,6 +15,13 @@ pub struct Settings {
     pub max_file_size: u64,
 }
 
+impl Settings {
+    /// Whether `lease.mutatingTool` names a tool, in full or by a pattern with `*`.
+    pub fn is_mutating(&self, tool: &str) -> bool {
+        self.mutating_tools.iter().any(|name| gix::glob::wildmatch(name.as_str().into(), tool.into(), gix::glob::wildmatch::Mode::empty()))
+    }
+}
+
 impl Default for Settings {
     fn default() -> Self {
         Self {

@@ -12,7 +12,9 @@ pub struct Site {
     pub holders: Vec<AgentId>,
     /// When it last had a live holder.
     pub held: Time,
-    /// Absent once the worktree is gone.
+    /// Whether it had its folder.
+    pub present: bool,
+    /// Absent once its git directory is gone.
     pub head: Option<Head>,
     /// The branch that the holders own by having it checked out, also while detached or in mid-rebase.
     pub branch: Option<Name>,
@@ -33,6 +35,8 @@ pub struct Site {
     pub snapshot: Option<(Id, Time)>,
     /// A few uncommitted files of that snapshot, so that a hook notices a clean-up with as many `stat` calls.
     pub sentinels: Vec<(Name, Stamp)>,
+    /// Whose uncommitted work that snapshot holds. `None` is a person.
+    pub authors: Vec<Option<AgentId>>,
     /// Since when a new snapshot is due.
     pub due: Option<Time>,
 }
@@ -82,7 +86,6 @@ pub struct IndexRecord {
 pub struct Edit {
     pub path: Name,
     pub by: AgentId,
-    pub at: Time,
 }
 
 /// A person, or an agent with no right to, ran git in the worktree since its last snapshot.
@@ -98,6 +101,7 @@ impl Site {
             worktree,
             holders: Vec::new(),
             held: now,
+            present: true,
             head: None,
             branch: None,
             branches: Vec::new(),
@@ -111,6 +115,7 @@ impl Site {
             visits: Vec::new(),
             snapshot: None,
             sentinels: Vec::new(),
+            authors: Vec::new(),
             due: Some(now),
         }
     }
@@ -161,6 +166,13 @@ impl Site {
 
     pub fn editors<'a>(&'a self, path: &'a Name) -> impl Iterator<Item = AgentId> + 'a {
         self.edits.iter().filter(|edit| path.is_within(&edit.path)).map(|edit| edit.by)
+    }
+
+    /// Forget the edits whose paths were clean when `checked`, unless a call other than `ending` could still write them.
+    pub fn keep_edits(&mut self, checked: Time, ending: Option<Id>, is_dirty: impl Fn(&Name) -> bool) {
+        let is_open = |touch: &&Touch| Some(touch.call) != ending && touch.until.is_none_or(|until| until > checked);
+        let open: Vec<&Touch> = self.touches.iter().filter(is_open).collect();
+        self.edits.retain(|edit| is_dirty(&edit.path) || open.iter().any(|touch| touch.by == Some(edit.by) && touch.files.contains(&edit.path)));
     }
 
     /// The touch of a call, made if there is none.

@@ -40,7 +40,7 @@ impl<'a> Judge<'a> {
         {
             if self.lands_on_branch(&main, to()) {
                 return Ok(());
-            } else if self.is_barred_from(&main) {
+            } else if self.scene.is_barred_from(self.agent, &main) {
                 return Denial::new(
                     Rule::MainCheckout,
                     Subject::MainBranch(branch.clone()),

@@ -61,7 +61,7 @@ impl Judge<'_> {
             _ => Subject::Change(at.clone()),
         };
         if access != Access::Own && self.scene.facts.main().as_ref() == Some(at) {
-            let is_barred = self.is_barred_from(at);
+            let is_barred = self.scene.is_barred_from(self.agent, at);
             if *op == Op::Enter || ((is_barred || matches!(access, Access::Refused(_))) && self.lands(at, op)?) {
                 return Ok(());
             } else if is_barred {
@@ -76,16 +76,9 @@ impl Judge<'_> {
         }
     }
 
-    /// Whether the agent was given a worktree of its own in order to stay out of the main checkout.
-    pub(super) fn is_barred_from(&self, main: &Worktree) -> bool {
-        let is_linked = |home: &Worktree| home.is_linked() && self.scene.facts.contains(home);
-        self.agent.home.as_ref().map_or(self.agent.role == Role::Isolated, is_linked)
-            && !self.scene.ledger.principals(self.agent).any(|principal| principal.lives_in(main))
-    }
-
     /// `advice`, which takes for granted that the agent has a home to work in and is not stuck in it.
     pub(super) fn way_out(&self, advice: Advice) -> Advice {
-        let Some(home) = self.agent.home.as_ref().filter(|home| self.scene.facts.is_present(home)) else {
+        let Some(home) = self.agent.home.as_ref().filter(|home| self.scene.facts.is_present(home) && !matches!(self.scene.access(self.agent, home), Access::Refused(_))) else {
             return Advice::NewWorktree;
         };
         let is_stuck = self.source != Source::Tool && self.scene.facts.operation(home) == Some(Operation::Rebase);

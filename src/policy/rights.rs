@@ -1,7 +1,7 @@
 //! Whose lease binds whom. Rights flow down, and never up or sideways.
 
 use super::Scene;
-use crate::model::{Activity, Agent, Site, Worktree};
+use crate::model::{Activity, Agent, Role, Site, Worktree};
 
 /// How an agent stands to a worktree.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -33,6 +33,22 @@ impl<'a> Scene<'a> {
             Some(holder) => Access::Refused(holder),
             None if binding().next().is_some() => Access::Takeover,
             None => Access::Free,
+        }
+    }
+
+    /// Whether the agent was given a worktree of its own in order to stay out of the main checkout.
+    pub fn is_barred_from(&self, agent: &Agent, main: &Worktree) -> bool {
+        let is_linked = |home: &Worktree| home.is_linked() && self.facts.contains(home);
+        agent.home.as_ref().map_or(agent.role == Role::Isolated, is_linked)
+            && !self.ledger.principals(agent).any(|principal| principal.lives_in(main))
+    }
+
+    /// Whether the agent has no right to change the worktree, a landing aside.
+    pub fn is_stranger(&self, agent: &Agent, worktree: &Worktree) -> bool {
+        match self.access(agent, worktree) {
+            Access::Own => false,
+            Access::Refused(_) => true,
+            Access::Free | Access::Takeover => self.facts.main().as_ref() == Some(worktree) && self.is_barred_from(agent, worktree),
         }
     }
 

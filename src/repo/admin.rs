@@ -1,10 +1,10 @@
 //! Changes to the repository's own files: its config, and the git directory of a worktree.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-use super::{Git, Repo};
+use super::{Config, Git, Repo};
 use crate::model::{Head, Name, Worktree};
 
 /// Give a key of one config file exactly these values.
@@ -24,12 +24,22 @@ pub fn set_config(file: &Path, key: &str, values: &[Name]) -> Result<()> {
 }
 
 impl Repo {
-    pub fn config_path(&self) -> std::path::PathBuf {
+    pub fn config_path(&self) -> PathBuf {
         self.common_dir.join("config")
     }
 
     pub fn set_config(&self, key: &str, values: &[Name]) -> Result<()> {
         set_config(&self.config_path(), key, values)
+    }
+
+    /// The values of a key in one worktree, which may have a config of its own.
+    pub fn worktree_values(&self, at: &Worktree, key: &str) -> Vec<String> {
+        let own = self.worktree_config_path(at).and_then(|path| Config::of_file(&path));
+        [self.config.values(key), own.map(|own| own.values(key)).unwrap_or_default()].concat()
+    }
+
+    pub fn worktree_config_path(&self, at: &Worktree) -> Option<PathBuf> {
+        (self.config.flag("extensions.worktreeConfig") == Some(true)).then(|| at.git_dir.join("config.worktree"))
     }
 
     pub fn is_partial(&self) -> bool {

@@ -169,7 +169,7 @@ impl Repo {
     /// Whether some branch, local or remote, still has the commit.
     pub fn lives_on(&self, commit: Oid) -> bool {
         const MOST_REFS: usize = 2000;
-        let default = self.default_branch().and_then(|name| self.find(&self.primary(), &name.branch_ref()));
+        let default = self.default_branch().and_then(|name| self.tip(name));
         !self.loses(commit, default.as_slice())
             || ["refs/heads/", "refs/remotes/", "refs/tags/"].iter().any(|prefix| {
                 let tips: Vec<Oid> =

@@ -60,7 +60,8 @@ pub fn superproject(worktree: &Worktree) -> Option<Worktree> {
     worktree.git_dir.starts_with(outer.git_dir.join("modules")).then_some(outer)
 }
 
-fn bare(git_dir: &Path) -> Worktree {
+/// The repository apart from any worktree.
+pub(super) fn bare(git_dir: &Path) -> Worktree {
     Worktree { top: git_dir.to_owned(), git_dir: git_dir.to_owned() }
 }
 

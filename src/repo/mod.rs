@@ -98,7 +98,7 @@ impl Repo {
             let named = remote.and_then(|name| name.strip_prefix(b"refs/remotes/origin/").map(Name::new));
             named.or_else(|| {
                 let usual = self.config.value("init.defaultBranch").into_iter().chain(["main".into(), "master".into()]);
-                usual.map(Name::new).find(|name| self.find(&at, &name.branch_ref()).is_some())
+                usual.map(Name::new).find(|name| self.tip(name).is_some())
             })
         };
         self.default_branch.get_or_init(find).as_ref()

@@ -7,7 +7,7 @@ use gix::bstr::ByteSlice;
 use gix::refs::{Target, file};
 use serde::{Deserialize, Serialize};
 
-use super::{Git, Repo, reftable};
+use super::{Git, Repo, locate, reftable};
 use crate::model::{Head, Name, Oid, Operation, Stamp, Time, Worktree};
 use crate::os::files::{self, exists};
 
@@ -107,6 +107,11 @@ impl Repo {
     /// The value of a full ref name.
     pub fn find(&self, at: &Worktree, name: &Name) -> Option<Oid> {
         self.lookup(at, name).map(|(_, commit)| commit)
+    }
+
+    /// The value of a branch.
+    pub fn tip(&self, branch: &Name) -> Option<Oid> {
+        self.find(&locate::bare(&self.common_dir), &branch.branch_ref())
     }
 
     /// The ref that a full ref name leads to, after symbolic refs.

@@ -173,6 +173,14 @@ impl Repo {
         Ok(changes.into_values().collect())
     }
 
+    /// Whether any file that is not ignored passes `test`.
+    pub fn has_file(&self, at: &Worktree, test: &dyn Fn(&Name) -> bool) -> bool {
+        self.index(at).is_ok_and(|index| {
+            index.file.entries().iter().any(|entry| test(&entry.path(&index.file).into()))
+                || self.walk(at, &index, None, None).is_ok_and(|scan| scan.untracked.iter().any(test))
+        })
+    }
+
     /// The shortest leading part of `path` that is ignored: a directory above it, or itself.
     pub fn ignored_part(&self, at: &Worktree, path: &Name, is_dir: bool) -> Result<Option<Name>> {
         let repository = self.gix(at)?;

@@ -8,7 +8,7 @@ use anyhow::{Context, Result, ensure};
 use gix::bstr::ByteSlice;
 
 use super::capture::STATE_REFS;
-use super::history::missing_history;
+use super::history::{is_ancestor, missing_history};
 use super::{Damage, Item, Plan, Reason, Request, Selection, Snapshot, Step, Store, Value, View, capture, checkout};
 use crate::model::{Head, Name, Oid, Time, Worktree, shown};
 use crate::os::files;
@@ -39,7 +39,7 @@ impl<'a> Restoration<'a> {
         before: &'a Snapshot,
         selection: &Selection,
     ) -> Result<Self> {
-        let sides = || [before].into_iter().chain(before.damage.iter().map(|damage| &*damage.after));
+        let sides = || before.sides();
         let branches: BTreeSet<&Name> = sides().flat_map(|side| side.branches.keys().chain(side.branch())).collect();
         let request = Request {
             worktree: at,
@@ -89,6 +89,15 @@ impl<'a> Restoration<'a> {
             ensure!(repo.is_partial(), "the object {id} is missing");
         }
         Ok(Self { repo, store, before, selection: selection.clone(), now, pack, missing, objects, plan })
+    }
+
+    /// The commits that the restore takes off their branches.
+    pub fn displaced(&self) -> Vec<Oid> {
+        let displaced = |step: &Step| match (&step.item, &step.from, &step.to) {
+            (Item::Branch(_), Value::Object(from), Value::Object(to)) => (!is_ancestor(self.repo, &self.objects, *from, *to)).then_some(*from),
+            _ => None,
+        };
+        self.plan.steps.iter().filter_map(displaced).collect()
     }
 
     /// Save the present state as a snapshot that undoes this restore.

@@ -85,7 +85,7 @@ fn shared_history(repo: &Repo, objects: &Objects, tips: &[Oid]) -> Result<Vec<Oi
     }
     if hidden.is_empty() {
         let primary = repo.primary();
-        let default = repo.default_branch().and_then(|name| repo.find(&primary, &name.branch_ref()));
+        let default = repo.default_branch().and_then(|name| repo.tip(name));
         return Ok(default.or(repo.tips(&primary, &[])?.commit()).into_iter().collect());
     }
     let own: BTreeSet<Oid> = repo.commits(tips, &hidden, MOST_COMMITS)?.into_iter().collect();
@@ -114,4 +114,19 @@ pub(super) fn missing_history(tips: &[Oid], repository: &Objects, both: &Objects
     }
     missing.retain(|id| !repository.contains(*id));
     Ok(missing)
+}
+
+/// Whether `new` has `old`. The repository may have pruned `new` and some of its history, which then only the store has.
+pub(super) fn is_ancestor(repo: &Repo, both: &Objects, old: Oid, new: Oid) -> bool {
+    let Ok(repository) = repo.objects() else { return false };
+    let (mut pending, mut known) = (vec![new], Vec::new());
+    let mut seen = BTreeSet::new();
+    while let Some(id) = pending.pop() {
+        if repository.contains(id) {
+            known.push(id);
+        } else if seen.insert(id) {
+            pending.extend(both.commit(id).into_iter().flat_map(|commit| commit.parents).map(Oid));
+        }
+    }
+    !repo.loses(old, &known)
 }

@@ -62,7 +62,7 @@ pub fn losses(repo: &Repo, store: &Objects, before: &Snapshot, after: &Snapshot)
 /// The trees of the commits and stash entries that appeared in between, and whether each was made then.
 fn new_commits(repo: &Repo, objects: &Objects, before: &Snapshot, after: &Snapshot) -> Result<Vec<(Oid, bool)>> {
     let stashes = repo.stashes().into_iter().take(8).map(|stash| stash.commit);
-    let left_behind = before.branch().and_then(|name| repo.find(&after.worktree, &name.branch_ref()));
+    let left_behind = before.branch().and_then(|name| repo.tip(name));
     let tips: Vec<Oid> = after.tips().into_iter().chain(stashes).chain(left_behind).collect();
     let commits =
         repo.commits(&tips, &before.tips(), MOST_NEW_COMMITS)?.into_iter().filter_map(|id| objects.commit(id).ok());

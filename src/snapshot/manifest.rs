@@ -187,12 +187,14 @@ impl Snapshot {
             && self.modules.values().zip(other.modules.values()).all(|(left, right)| left.is_like(right))
     }
 
-    /// This snapshot and those inside it, each with the prefix of its paths.
-    pub fn parts(&self) -> Vec<(Vec<u8>, &Snapshot)> {
-        let modules = self.modules.iter().flat_map(|(path, module)| {
-            module.parts().into_iter().map(move |(prefix, part)| ([path, &b"/"[..], &prefix].concat(), part))
-        });
-        let after = self.damage.iter().flat_map(|damage| damage.after.parts());
-        [(Vec::new(), self)].into_iter().chain(modules).chain(after).collect()
+    /// This snapshot and those of its submodules, each with the prefix of its paths.
+    pub fn parts(&self) -> Vec<(Name, &Snapshot)> {
+        let modules = self.modules.iter().flat_map(|(path, module)| module.parts().into_iter().map(|(prefix, part)| (path.join(&prefix), part)));
+        [(Name::default(), self)].into_iter().chain(modules).collect()
+    }
+
+    /// This snapshot and the one after its damage.
+    pub fn sides(&self) -> impl Iterator<Item = &Snapshot> {
+        [self].into_iter().chain(self.damage.iter().map(|damage| &*damage.after))
     }
 }

@@ -2,8 +2,9 @@
 
 use anyhow::Result;
 
+use super::history::is_ancestor;
 use super::{Damage, Item, Value, View};
-use crate::model::{Name, Oid, Paths};
+use crate::model::{Name, Paths};
 use crate::os::files::Stat;
 use crate::repo::Repo;
 
@@ -150,7 +151,7 @@ fn rewind(repo: &Repo, before: &View<'_>, now: &View<'_>, item: &Item, wholly: b
         return Ok(match (item, from, to) {
             (_, Value::Absent, _) => Some(true),
             (_, _, Value::Absent) => None,
-            (Item::Branch(_), Value::Object(from), Value::Object(to)) => Some(is_ancestor(repo, before, from, to)),
+            (Item::Branch(_), Value::Object(from), Value::Object(to)) => Some(is_ancestor(repo, before.objects, from, to)),
             _ => Some(false),
         });
     };
@@ -170,17 +171,3 @@ fn rewind(repo: &Repo, before: &View<'_>, now: &View<'_>, item: &Item, wholly: b
     })
 }
 
-/// The repository may have pruned `new` and some of its history, which then only the store has.
-fn is_ancestor(repo: &Repo, before: &View<'_>, old: Oid, new: Oid) -> bool {
-    let Ok(repository) = repo.objects() else { return false };
-    let (mut pending, mut known) = (vec![new], Vec::new());
-    let mut seen = std::collections::BTreeSet::new();
-    while let Some(id) = pending.pop() {
-        if repository.contains(id) {
-            known.push(id);
-        } else if seen.insert(id) {
-            pending.extend(before.objects.commit(id).into_iter().flat_map(|commit| commit.parents).map(Oid));
-        }
-    }
-    !repo.loses(old, &known)
-}

@@ -181,7 +181,7 @@ impl Store {
         for commit in listed.into_values().filter(|commit| !marks.seen.contains(commit)).collect::<Vec<_>>() {
             marks.history(&objects, commit, None)?;
             // One that cannot be read, such as a newer release's, must stop the sweep before anything is deleted.
-            for (prefix, part) in read(&objects, commit)?.parts() {
+            for (prefix, part) in read(&objects, commit)?.sides().flat_map(Snapshot::parts) {
                 part.tips().into_iter().try_for_each(|tip| marks.history(&objects, tip, Some(&prefix)))?;
             }
         }
@@ -238,24 +238,24 @@ impl Marks<'_> {
     }
 
     /// `prefix` is where the commit's files lie in the worktree. A snapshot's own commit has none.
-    fn history(&mut self, objects: &Objects, tip: Oid, prefix: Option<&[u8]>) -> Result<()> {
+    fn history(&mut self, objects: &Objects, tip: Oid, prefix: Option<&Name>) -> Result<()> {
         let mut commits = vec![tip];
         while let Some(id) = commits.pop() {
             if self.mark(objects, id, b"") {
                 let commit = objects.commit(id)?;
-                self.tree(objects, Oid(commit.tree), prefix.unwrap_or_default(), prefix.is_some())?;
+                self.tree(objects, Oid(commit.tree), &prefix.cloned().unwrap_or_default(), prefix.is_some())?;
                 commits.extend(commit.parents.into_iter().map(Oid));
             }
         }
         Ok(())
     }
 
-    fn tree(&mut self, objects: &Objects, id: Oid, path: &[u8], purges: bool) -> Result<()> {
+    fn tree(&mut self, objects: &Objects, id: Oid, path: &Name, purges: bool) -> Result<()> {
         if !self.mark(objects, id, path) {
             return Ok(());
         }
         for (name, blob) in objects.entries(Some(id))? {
-            let path = Name::new([path, &name].concat());
+            let path = path.join(&Name::new(name.strip_suffix(b"/").unwrap_or(&name)));
             if blob.is_tree() {
                 self.tree(objects, blob.id, &path, purges)?;
             } else if !(blob.is_submodule() || (purges && self.purged.contains(&path))) {

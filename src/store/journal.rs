@@ -41,9 +41,9 @@ impl State {
             .filter_map(|line| serde_json::from_slice(&line).ok())
     }
 
-    /// Keep what `revise` returns of each entry. The caller holds the lock.
-    pub fn rewrite_journal(&self, revise: impl FnMut(Entry) -> Option<Entry>) -> io::Result<()> {
-        let mut kept: Vec<Entry> = self.entries("").filter_map(revise).collect();
+    /// Drop the entries that fail `keep`. The caller holds the lock.
+    pub fn rewrite_journal(&self, keep: impl FnMut(&Entry) -> bool) -> io::Result<()> {
+        let mut kept: Vec<Entry> = self.entries("").filter(keep).collect();
         kept.reverse();
         files::replace(&self.journal_path(), &lines(Vec::new(), &kept)?, 0o600).map(drop)
     }

@@ -1,0 +1,64 @@
+// The OpenCode plugin of git-lease. `git lease init --client opencode` writes it, and overwrites any change.
+// It only carries events to the guard and its answers back.
+import { spawnSync } from "node:child_process";
+
+const GUARD: string = "git-lease";
+
+type Reply = { refusal?: string; context?: string };
+type Call = { tool: string; sessionID: string; callID: string };
+type BusEvent = { type: string; properties: { sessionID?: string; info?: { id: string; parentID?: string } } };
+
+export const GitLease = async ({ directory }: { directory: string }): Promise<Record<string, unknown>> => {
+  const parents = new Map<string, string>();
+  const sessions = new Set<string>();
+  const inputs = new Map<string, unknown>();
+
+  // A guard that is missing, slow or broken blocks nothing.
+  const send = (event: string, id: string, rest: object = {}): Reply => {
+    let session = id;
+    for (let up = parents.get(session); up !== undefined; up = parents.get(session)) session = up;
+    sessions.add(session);
+    const child = session === id ? {} : { agent_id: id, parent_id: parents.get(id) };
+    const input = JSON.stringify({ hook_event_name: event, session_id: session, cwd: directory, pid: process.pid, ...child, ...rest });
+    try {
+      return JSON.parse(spawnSync(GUARD, ["hook", "opencode"], { input, encoding: "utf8", timeout: 30000 }).stdout) as Reply;
+    } catch {
+      return {};
+    }
+  };
+  const fields = (call: Call): object => ({ tool_name: call.tool, tool_use_id: call.callID, tool_input: inputs.get(call.callID) });
+  process.once("exit", (): void => [...sessions].forEach((session: string): Reply => send("SessionEnd", session)));
+
+  return {
+    event: async ({ event }: { event: BusEvent }): Promise<void> => {
+      const { info, sessionID } = event.properties;
+      if (event.type === "session.created" && info) {
+        if (info.parentID) parents.set(info.id, info.parentID);
+        send("SessionStart", info.id);
+      } else if (event.type === "session.idle" && sessionID) {
+        send("Stop", sessionID);
+      } else if (event.type === "session.deleted" && info) {
+        send("SessionEnd", info.id);
+      }
+    },
+    "chat.message": async ({ sessionID }: { sessionID: string }): Promise<void> => {
+      send("UserPromptSubmit", sessionID);
+    },
+    "shell.env": async ({ sessionID }: { sessionID?: string }, { env }: { env: Record<string, string> }): Promise<void> => {
+      if (sessionID) env.GIT_LEASE_AGENT = sessionID;
+    },
+    "tool.execute.before": async (call: Call, { args }: { args: unknown }): Promise<void> => {
+      inputs.set(call.callID, args);
+      const { refusal } = send("PreToolUse", call.sessionID, fields(call));
+      if (refusal) {
+        inputs.delete(call.callID);
+        throw new Error(refusal);
+      }
+    },
+    "tool.execute.after": async (call: Call, result: { output?: string } | undefined): Promise<void> => {
+      const { context } = send("PostToolUse", call.sessionID, fields(call));
+      inputs.delete(call.callID);
+      if (context && result) result.output = `${result.output ?? ""}\n\n${context}`;
+    },
+  };
+};

@@ -1,0 +1,65 @@
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use clap::builder::PossibleValuesParser;
+
+use super::output::say;
+use super::{Here, manual};
+use crate::clients::install::{self, CLIENTS_KEY, Installation};
+use crate::clients::{self, Client};
+use crate::model::{Name, shown};
+use crate::os::files;
+use crate::repo::{Config, set_config};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Guard every repository, not only this one
+    #[arg(long)]
+    global: bool,
+    /// A client to guard; may be repeated [default: claude]
+    #[arg(long = "client", value_name = "NAME", value_parser = PossibleValuesParser::new(clients::ALL.map(|client| client.name())))]
+    clients: Vec<String>,
+}
+
+/// The file that `git config --global` writes.
+pub fn global_config() -> Result<PathBuf> {
+    let location = |source: gix::config::Source| source.storage_location(&mut |name| std::env::var_os(name));
+    let (home, xdg) = (location(gix::config::Source::User).context("HOME is not set")?, location(gix::config::Source::Git));
+    Ok(xdg.filter(|xdg| !files::exists(&home) && files::exists(xdg)).unwrap_or(home))
+}
+
+/// The clients that one config file lists.
+pub fn listed_clients(file: &std::path::Path) -> Vec<&'static dyn Client> {
+    Config::of_file(file).map(|config| config.values(CLIENTS_KEY)).unwrap_or_default().iter().filter_map(|name| clients::named(name)).collect()
+}
+
+pub fn run(args: &Args) -> Result<()> {
+    let here = (!args.global).then(Here::find).transpose()?;
+    let repo = here.as_ref().map(|here| &here.guard.repo);
+    let config = repo.map_or_else(global_config, |repo| Ok(repo.config_path()))?;
+    let known = listed_clients(&config);
+    let is_wanted = |client: &&dyn Client| {
+        let name = client.name();
+        args.clients.iter().any(|asked| asked == name) || known.iter().any(|known| known.name() == name) || (name == "claude" && args.clients.is_empty() && known.is_empty())
+    };
+    let installations = clients::ALL.into_iter().filter(is_wanted).map(|client| Installation::of(client, repo)).collect::<Result<Vec<_>>>()?;
+    // One file that cannot be read leaves all of them as they are.
+    installations.iter().try_for_each(|installation| installation.is(true).map(drop))?;
+
+    set_config(&config, "lease.enabled", &["true".into()])?;
+    set_config(&config, CLIENTS_KEY, &installations.iter().map(|installation| Name::from(installation.client.name())).collect::<Vec<_>>())?;
+    for installation in &installations {
+        if let Some(repo) = repo.filter(|_| installation.is_local) {
+            install::set_excluded(repo, true)?;
+        }
+        let verb = if installation.set(true)? { "added to" } else { "already in" };
+        say!("Hooks for {}: {verb} {}", installation.client.name(), shown(&installation.file));
+        if let Some(approval) = installation.client.approval() {
+            say!("  {approval}.");
+        }
+    }
+    manual::install_page();
+    let scope = here.as_ref().map_or("every repository".into(), |here| shown(&here.guard.repo.primary().top));
+    say!("git-lease guards {scope}. Sessions that are already running are guarded in full once they are restarted.");
+    Ok(())
+}

@@ -1,0 +1,232 @@
+//! Putting git's hook in place while an agent runs, without touching anyone else's hooks.
+//!
+//! - From git 2.54 the hook is declared in config. It runs beside any hook file and survives `core.hooksPath`.
+//! - Before that it is a file in the hooks directory, if that is the default one and has no such hook.
+//! - Otherwise `core.hooksPath` is overridden by a directory that hands every hook on to the real one.
+//!
+//! Config goes in a file of the guard's own, included only while the repository is at its present path. At
+//! another mount point the paths in it would be wrong, and git would skip the user's hooks without a word.
+
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use gix::bstr::ByteSlice;
+
+use super::txn::Txn;
+use crate::model::{Armed, Name, Stamp, digest, script_word};
+use crate::os::files;
+use crate::repo::{Config, Repo, git_version, locate, set_config};
+
+/// The exit status by which the binary refuses. The hook's script ignores any other.
+pub const REFUSED: u8 = 77;
+
+const HOOK: &str = "reference-transaction";
+const SCRIPT: &str = include_str!("../../hooks/git/reference-transaction");
+const FORWARDER: &str = include_str!("../../hooks/git/forward");
+const FORWARDED: [&str; 24] = [
+    "applypatch-msg",
+    "commit-msg",
+    "p4-changelist",
+    "p4-post-changelist",
+    "p4-pre-submit",
+    "p4-prepare-changelist",
+    "post-applypatch",
+    "post-checkout",
+    "post-commit",
+    "post-merge",
+    "post-receive",
+    "post-rewrite",
+    "post-update",
+    "pre-applypatch",
+    "pre-auto-gc",
+    "pre-commit",
+    "pre-merge-commit",
+    "pre-push",
+    "pre-rebase",
+    "pre-receive",
+    "prepare-commit-msg",
+    "sendemail-validate",
+    "update",
+    HOOK,
+];
+/// These change what git does, or slow `git status` down, merely by being there.
+const FORWARDED_IF_PRESENT: [&str; 3] = ["post-index-change", "proc-receive", "push-to-checkout"];
+
+/// This program, by the path on `PATH` if there is one, since a package manager keeps that across upgrades.
+pub fn executable() -> Result<PathBuf> {
+    let own = files::canonical(&std::env::current_exe()?);
+    let path = std::env::var_os("PATH").unwrap_or_default();
+    let mut candidates = std::env::split_paths(&path).filter(|dir| dir.is_absolute()).map(|dir| dir.join("git-lease"));
+    Ok(candidates.find(|candidate| candidate.canonicalize().is_ok_and(|real| real == own)).unwrap_or(own))
+}
+
+/// The files by which git finds the hook. Unlike the state they are world-readable: git fails on an include that is not.
+pub struct Wiring {
+    common_dir: PathBuf,
+    dir: PathBuf,
+}
+
+impl Wiring {
+    pub fn of(common_dir: &Path) -> Self {
+        Self { common_dir: common_dir.to_owned(), dir: common_dir.join("lease-hooks") }
+    }
+
+    pub fn owns(&self, path: &Path) -> bool {
+        path.starts_with(&self.dir) || (path == self.hook_file() && self.has_hook_file())
+    }
+
+    fn hook_file(&self) -> PathBuf {
+        self.common_dir.join("hooks").join(HOOK)
+    }
+
+    /// Whether the hook file is the guard's, and no other tool has added to it.
+    fn has_hook_file(&self) -> bool {
+        let lines = |text: &[u8]| (text.lines().nth(1).map(<[u8]>::to_vec), text.lines().next_back().map(<[u8]>::to_vec));
+        files::read_small(self.hook_file()).is_ok_and(|text| lines(&text) == lines(SCRIPT.as_bytes()))
+    }
+
+    fn stamp(&self, repo: &Repo, worktree_configs: &[PathBuf]) -> Stamp {
+        let own = [self.hook_file(), self.dir.clone(), repo.config_path()];
+        let others = repo.config.files().into_iter().filter(|file| !file.starts_with(&self.common_dir));
+        files::joint_stamp(own.into_iter().chain(others).chain(worktree_configs.iter().cloned()))
+    }
+
+    /// Writes only what differs.
+    fn arm(&self, by_config: bool, worktree_configs: &[PathBuf]) -> Result<()> {
+        let script = SCRIPT.as_bytes().replace("@GUARD@", script_word(executable()?));
+        let config = Config::load(&self.common_dir)?;
+        let hooks_path = |config: &Config| config.raw_values("core.hooksPath").into_iter().rfind(|path| !path.as_path().starts_with(&self.dir));
+        let is_taken = files::exists(&self.hook_file()) && !self.has_hook_file();
+        let own_paths: Vec<(&PathBuf, Name)> = worktree_configs.iter().filter_map(|file| Some((file, hooks_path(&Config::of_file(file)?)?))).collect();
+        let shared_path = hooks_path(&config).or(is_taken.then(|| Name::from_path(&self.common_dir.join("hooks"))));
+        if by_config || shared_path.is_some() || !own_paths.is_empty() {
+            make_public_dir(&self.dir)?;
+            files::replace(&self.dir.join(HOOK), &script, 0o755)?;
+        }
+        let included = match &shared_path {
+            _ if by_config => Some(self.declaration()?),
+            Some(hooks) => Some(self.forwarders(hooks)?),
+            None => None,
+        };
+        let file = self.common_dir.join("config");
+        // An override only works from below the value that it overrides.
+        let is_overridden = || config.raw_values("core.hooksPath").pop().is_some_and(|path| !path.as_path().starts_with(&self.dir));
+        if !by_config && is_overridden() {
+            self.include(&file, None)?;
+        }
+        self.include(&file, included.as_deref())?;
+        for (file, hooks) in own_paths.into_iter().filter(|_| !by_config) {
+            self.include(file, Some(&self.forwarders(&hooks)?))?;
+        }
+        if included.is_none() {
+            std::fs::create_dir_all(self.common_dir.join("hooks"))?;
+            files::replace(&self.hook_file(), &script, 0o755)?;
+        } else if self.has_hook_file() {
+            files::remove(&self.hook_file())?;
+        }
+        Ok(())
+    }
+
+    fn declaration(&self) -> Result<PathBuf> {
+        // Git runs a plain path directly, and anything else through one more shell.
+        let script = Name::from_path(&self.dir.join(HOOK));
+        let is_plain = script.iter().all(|byte| byte.is_ascii_alphanumeric() || b"/._-".contains(byte));
+        let command = if is_plain { script.to_vec() } else { script_word(&script) };
+        let path = self.dir.join("config");
+        files::replace(&path, &[format!("[hook \"git-lease\"]\n\tevent = {HOOK}\n\tcommand = ").as_bytes(), &config_value(&command)].concat(), 0o644)?;
+        Ok(path)
+    }
+
+    /// A hooks directory that hands on to `hooks`, and the config file that selects it.
+    fn forwarders(&self, hooks: &Name) -> Result<PathBuf> {
+        let dir = self.dir.join(format!("{:016x}", digest(hooks)));
+        let home = hooks.strip_prefix(b"~/").zip(std::env::home_dir()).map(|(rest, home)| home.join(Name::new(rest).as_path()));
+        let real = home.unwrap_or_else(|| if hooks.is_empty() { "/dev/null".into() } else { hooks.as_path().to_owned() });
+        let script = FORWARDER.as_bytes().replace("@LEASE_HOOK@", script_word(self.dir.join(HOOK))).replace("@HOOKS@", script_word(&real));
+        make_public_dir(&dir)?;
+        let is_present = |name: &&str| files::exists(&locate::primary(&self.common_dir).top.join(&real).join(name));
+        files::replace(&dir.join(HOOK), &script, 0o755)?;
+        for name in FORWARDED.into_iter().chain(FORWARDED_IF_PRESENT.into_iter().filter(is_present)) {
+            if !files::exists(&dir.join(name)) {
+                std::os::unix::fs::symlink(HOOK, dir.join(name))?;
+            }
+        }
+        files::replace(&dir.join("config"), &[b"[core]\n\thooksPath = ", &config_value(&Name::from_path(&dir))[..]].concat(), 0o644)?;
+        Ok(dir.join("config"))
+    }
+
+    /// Make a config file include exactly this one of the guard's, or none.
+    fn include(&self, file: &Path, included: Option<&Path>) -> Result<()> {
+        // A pattern is a glob and a key is one line, so an odd byte matches as any byte.
+        let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"/._- ".contains(&byte);
+        let pattern: String = Name::from_path(&self.common_dir).iter().map(|byte| if is_plain(*byte) { char::from(*byte) } else { '?' }).collect();
+        let keys = ["", "/"].map(|end| format!("includeIf.gitdir:{pattern}{end}.path"));
+        let present = Config::of_file(file).map(|config| config.local_keys("includeIf", |_, name| name == "path")).unwrap_or_default();
+        let is_guards = |path: &Name| path.contains_str("/lease-hooks/");
+        for key in present.keys().chain(&keys).collect::<std::collections::BTreeSet<_>>() {
+            let old = present.get(key).cloned().unwrap_or_default();
+            let own = included.filter(|_| keys.contains(key)).map(Name::from_path);
+            let new: Vec<Name> = old.iter().filter(|path| !is_guards(path)).cloned().chain(own).collect();
+            if new != old {
+                set_config(file, key, &new)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// The scripts stay, because a git that has read its config already would fail without them.
+    pub fn disarm(&self) -> Result<()> {
+        if self.has_hook_file() {
+            files::remove(&self.hook_file())?;
+        }
+        let own = locate::linked(&self.common_dir).map(|worktree| worktree.git_dir).chain([self.common_dir.clone()]).map(|dir| dir.join("config.worktree"));
+        own.chain([self.common_dir.join("config")]).try_for_each(|file| self.include(&file, None))
+    }
+
+    pub fn remove(&self) -> Result<()> {
+        self.disarm()?;
+        Ok(files::remove(&self.dir)?)
+    }
+}
+
+fn make_public_dir(dir: &Path) -> Result<()> {
+    if !files::exists(dir) {
+        std::fs::create_dir(dir)?;
+        std::fs::set_permissions(dir, PermissionsExt::from_mode(0o755))?;
+    }
+    Ok(())
+}
+
+fn config_value(text: &[u8]) -> Vec<u8> {
+    [b"\"", &text.replace("\\", "\\\\").replace("\"", "\\\"").replace("\n", "\\n")[..], b"\"\n"].concat()
+}
+
+impl Txn<'_> {
+    /// Arm the hook while any agent lives, mend it if its files have changed, and disarm it after the last.
+    pub(super) fn keep_armed(&mut self) -> Result<()> {
+        let (repo, wiring) = (&self.guard.repo, Wiring::of(&self.guard.repo.common_dir));
+        if self.ledger.live_agents().next().is_none() {
+            if self.ledger.armed.is_some() {
+                wiring.disarm()?;
+                (self.ledger.armed, self.ledger.config) = (None, None);
+            }
+            return Ok(());
+        }
+        self.ledger.config.get_or_insert_with(|| repo.config.shared_keys());
+        let sites = self.ledger.sites.iter().filter(|site| site.present && repo.contains(&site.worktree));
+        let worktree_configs: Vec<PathBuf> = sites.map_while(|site| repo.worktree_config_path(&site.worktree)).collect();
+        if self.ledger.armed.is_some_and(|armed| armed.stamp == wiring.stamp(repo, &worktree_configs)) {
+            return Ok(());
+        }
+        let by_config = self.ledger.armed.map_or_else(|| git_version().is_ok_and(|version| version >= (2, 54)), |armed| armed.by_config);
+        self.ledger.armed = Some(Armed { stamp: Stamp::default(), by_config });
+        // Git does not wait for a config file that another git is writing. The next hook tries again.
+        match wiring.arm(by_config, &worktree_configs) {
+            Ok(()) => self.ledger.armed = Some(Armed { stamp: wiring.stamp(repo, &worktree_configs), by_config }),
+            Err(error) if format!("{error}").contains("could not lock config file") && format!("{error}").contains("File exists") => {}
+            Err(error) => return Err(error),
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,114 @@
+//! Before a call: compare, judge, save what it may destroy, and open it.
+
+use anyhow::Result;
+
+use super::events::{Arrival, is_followed};
+use super::survey::Survey;
+use super::txn::Txn;
+use super::{Guard, worktree_around};
+use crate::command::Ends;
+use crate::model::{Act, AgentId, Call, Id, Name, Notice, Op, Place, Purpose, Reply, Role, Ticket, Tool, ToolCall, Went, What, digest};
+use crate::os::process;
+use crate::policy::{Denial, Permit, Rule, Source, stale_view};
+
+impl Guard {
+    /// With `abroad`, the call also has effects in other guarded repositories.
+    pub(super) fn before(&self, arrival: &Arrival<'_>, call: &ToolCall, survey: &Survey, abroad: bool) -> Result<Reply> {
+        let mut acts = survey.acts();
+        // A guest's own repository judges where it stands.
+        acts.iter_mut().for_each(|act| act.bare &= !arrival.is_guest);
+        let mut txn = self.begin()?;
+        let id = txn.admit(arrival);
+        // A call of the same key is this one, announced twice. One whose shell has died was interrupted.
+        let is_interrupted = |open: &Call| open.ticket().is_some_and(|ticket| !ticket.twin && ticket.shell.is_some_and(process::is_absent));
+        txn.close_calls(|open| open.agent == id && ((open.key == call.key && open.shell().is_none()) || is_interrupted(open)));
+        let went = txn.destination(id, &survey.ends);
+        if let Some(Went::To(at)) = &went {
+            txn.rehouse(id, at);
+        }
+        let own = txn.own_worktrees(id);
+        txn = self.compare(txn, &own)?;
+
+        let mut verdict = txn.verdict(id, &acts);
+        if verdict.is_ok() {
+            let at_risk = txn.at_risk(id, &acts);
+            if !at_risk.is_empty() {
+                txn.commit()?;
+                at_risk.iter().for_each(|(worktree, branches)| self.save_first(worktree, branches));
+                txn = self.begin()?;
+                txn.admit(arrival);
+                verdict = txn.verdict(id, &acts);
+            }
+        }
+        let refusal = match verdict {
+            Ok(permit) => {
+                if is_followed(call, &acts) {
+                    txn.open_call(id, call, survey, &acts, permit, abroad);
+                }
+                went.into_iter().for_each(|went| txn.agent_mut(id).went = went);
+                None
+            }
+            Err(text) => Some(text),
+        };
+        let reply = Reply { refusal, ..txn.deliver(id, arrival.event) };
+        // A full disk must not turn a refusal into a pass.
+        txn.commit().or_else(|error| if reply.refusal.is_some() { Ok(()) } else { Err(error) })?;
+        Ok(reply)
+    }
+}
+
+impl Txn<'_> {
+    /// Where a call leaves the agent. Only a main conversation's `cd` outlives its call.
+    fn destination(&self, id: AgentId, ends: &Ends) -> Option<Went> {
+        match ends {
+            _ if self.agent(id).role != Role::Session => None,
+            Ends::Unmoved => None,
+            Ends::In(dir) => Some(worktree_around(dir).map_or(Went::Nowhere, Went::To)),
+            Ends::Computed => Some(Went::Somewhere),
+        }
+    }
+
+    /// The permit, or the text of the refusal.
+    fn verdict(&mut self, id: AgentId, acts: &[Act]) -> Result<Permit, String> {
+        let is_mutation = |act: &Act| !matches!(act.op, Op::Run { .. } | Op::Config { .. }) && act.worktree().is_some_and(|at| self.guard.repo.contains(at));
+        if self.is_writable() && acts.iter().any(is_mutation) {
+            let news: Vec<Notice> = self.agent_mut(id).notices.extract_if(.., |notice| notice.urgent).collect();
+            if let Some((newest, older)) = news.split_last() {
+                older.iter().for_each(|notice| self.ledger.tell(id, Notice { urgent: false, ..notice.clone() }));
+                let what = What::Denial { rule: Rule::StaleView.to_string(), refused: "a change on top of damage".to_owned() };
+                self.journal(Id::random(), &[id], self.agent(id).home.clone().as_ref(), None, what);
+                return Err(stale_view(&newest.text));
+            }
+        }
+        self.judge(id, Source::Tool, acts).map_err(|denial| {
+            let what = denial_entry(&denial);
+            self.journal(Id::random(), &[&[id], denial.holder.as_slice()].concat(), acts[denial.act].worktree(), None, what);
+            self.tell_parent(id, &format!("was refused {} (rule: {})", denial.subject, denial.rule));
+            denial.text(self.scene(), self.agent(id))
+        })
+    }
+
+    pub(super) fn tell_parent(&mut self, id: AgentId, news: &str) {
+        if let Some((child, parent)) = self.ledger.agent(id).and_then(|child| Some((child, child.parent?))) {
+            self.ledger.tell(parent, Notice::plain(format!("git-lease: your agent {} {news}.", child.name)));
+        }
+    }
+
+    fn open_call(&mut self, agent: AgentId, call: &ToolCall, survey: &Survey, acts: &[Act], permit: Permit, abroad: bool) {
+        let ticket = |command: &str| Ticket { command: digest(command.as_bytes()), dir: digest(&Name::from_path(&survey.dir)), ..Ticket::default() };
+        let purpose = match &call.tool {
+            Tool::Shell(command) => Purpose::Shell(ticket(command)),
+            Tool::Opaque => Purpose::Shell(ticket("")),
+            Tool::Spawn { isolated } => Purpose::Spawn { isolated: *isolated },
+            _ => Purpose::Other,
+        };
+        let opaque = acts.iter().any(|act| matches!(act.op, Op::Run { .. }) || act.place == Place::Computed);
+        let call = Call { id: Id::random(), key: call.key, agent, purpose, started: self.now, opaque, landing: permit.landing, abroad };
+        self.declare(&call, acts);
+        self.ledger.calls.push(call);
+    }
+}
+
+pub(super) fn denial_entry(denial: &Denial) -> What {
+    What::Denial { rule: denial.rule.to_string(), refused: denial.subject.to_string() }
+}

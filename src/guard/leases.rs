@@ -1,0 +1,127 @@
+//! Giving and taking back leases.
+
+use super::txn::Txn;
+use crate::model::{AgentId, Id, IndexRecord, Name, Notice, Site, Touch, Went, What, Worktree};
+use crate::os::files;
+use crate::repo::locate;
+
+/// A script may make any number of branches. The newest are kept.
+const MOST_BRANCHES: usize = 256;
+
+impl Txn<'_> {
+    /// The position of a worktree's site, which is made if there is none and brought up to date if it was unwatched.
+    pub(super) fn watch(&mut self, worktree: &Worktree) -> usize {
+        let known = self.ledger.site_index(worktree);
+        if let Some(at) = known.filter(|at| self.is_watched(&self.ledger.sites[*at]) && self.ledger.sites[*at].worktree == *worktree) {
+            return at;
+        }
+        let at = known.unwrap_or(self.ledger.sites.len());
+        if known.is_none() {
+            self.ledger.sites.push(Site::new(worktree.clone(), self.now));
+        }
+        self.ledger.sites[at].worktree.clone_from(worktree);
+        self.accept(at);
+        at
+    }
+
+    /// Whether changes in a worktree are followed as they happen: it is held, in use, or the main checkout of a live agent.
+    pub(super) fn is_watched(&self, site: &Site) -> bool {
+        self.ledger.is_held(site)
+            || site.touches.iter().any(|touch| touch.until.is_none())
+            || (self.ledger.armed.is_some() && self.guard.repo.main() == Some(&site.worktree))
+    }
+
+    /// Take a worktree as it is. Whatever happened while nobody watched it was a person's business.
+    fn accept(&mut self, at: usize) {
+        let (site, now) = (&mut self.ledger.sites[at], self.now);
+        if site.snapshot.is_some() {
+            site.touches.push(Touch { until: Some(now), loose: true, restores: true, ..Touch::new(None, Id::random(), now) });
+        }
+        site.index = IndexRecord { stamp: files::stamp(&site.worktree.git_dir.join("index")), hash: None };
+        (site.present, site.held, site.due) = (locate::is_present(&site.worktree), now, Some(now));
+        site.moves.clear();
+        site.visits.clear();
+        let Ok(tips) = self.guard.repo.tips(&site.worktree, &site.branch_names()) else { return };
+        site.branches.iter_mut().for_each(|branch| branch.tip = tips.branches.get(&branch.name).copied());
+        tips.commit().into_iter().for_each(|commit| site.credit(commit, None));
+        self.record_head(at, &tips);
+    }
+
+    /// Give the agent a lease on a worktree. The caller has checked that it may have one.
+    pub(super) fn take(&mut self, id: AgentId, worktree: &Worktree) {
+        if let Some(main) = self.guard.repo.main().filter(|main| *main != worktree) {
+            self.watch(main);
+        }
+        let at = self.watch(worktree);
+        if self.ledger.sites[at].holders.contains(&id) {
+            return;
+        }
+        let live: Vec<AgentId> = self.ledger.holders(&self.ledger.sites[at]).map(|holder| holder.id).chain([id]).collect();
+        self.ledger.sites[at].holders = live;
+        let branch = self.ledger.sites[at].branch.clone();
+        branch.iter().for_each(|branch| self.withdraw(branch, at));
+        self.journal(Id::random(), &[id], Some(worktree), branch.as_ref(), What::Bind);
+    }
+
+    pub(super) fn release(&mut self, id: AgentId, worktree: &Worktree) {
+        let now = self.now;
+        let Some(site) = self.ledger.site_mut(worktree).filter(|site| site.holders.contains(&id)) else { return };
+        site.holders.retain(|holder| *holder != id);
+        site.held = now;
+        self.journal(Id::random(), &[id], Some(worktree), None, What::Release);
+    }
+
+    /// End the lease on the agent's home, and give it one on its new home.
+    pub(super) fn move_home(&mut self, id: AgentId, to: Option<&Worktree>) {
+        let agent = self.agent_mut(id);
+        let left = std::mem::replace(&mut agent.home, to.cloned());
+        agent.went = Went::Nowhere;
+        to.into_iter().for_each(|worktree| self.take(id, worktree));
+        left.iter().filter(|left| Some(*left) != to).for_each(|left| self.release(id, left));
+        if self.agent(id).landing_branch.is_none() {
+            self.agent_mut(id).landing_branch = self.guard.repo.main().and_then(|main| self.guard.repo.branch(main));
+        }
+    }
+
+    /// A resumed agent gets back what nobody has taken, and hears what has changed there.
+    pub(super) fn revive(&mut self, id: AgentId) {
+        let kept: Vec<Site> = self.ledger.leases(id).cloned().collect();
+        for old in kept {
+            let at = self.watch(&old.worktree);
+            let new = &self.ledger.sites[at];
+            if let Some((head, tip)) = new.head.as_ref().zip(new.tip()).filter(|_| (&old.head, old.tip()) != (&new.head, new.tip())) {
+                let text = format!("git-lease: while you were away, your worktree moved to {head} at {}.", tip.short());
+                self.ledger.tell(id, Notice::plain(text));
+            }
+        }
+        self.agent_mut(id).ended = false;
+        if let Some(home) = self.agent(id).home.clone().filter(|home| locate::is_present(home) && !self.scene().is_stranger(self.agent(id), home)) {
+            self.take(id, &home);
+        }
+    }
+
+    /// Record that an agent made or committed to a branch. `near` is where it did so.
+    pub(super) fn claim_branch(&mut self, id: AgentId, name: &Name, near: Option<usize>) -> Option<usize> {
+        let is_own = |at: &usize| self.ledger.sites[*at].holders.contains(&id);
+        let home = self.ledger.agent(id)?.home.as_ref().and_then(|home| self.ledger.site_index(home));
+        let at = near.into_iter().chain(home).find(is_own).filter(|_| self.guard.repo.default_branch() != Some(name))?;
+        self.withdraw(name, at);
+        let site = &mut self.ledger.sites[at];
+        if site.branches.len() >= MOST_BRANCHES {
+            let oldest = site.branches.iter().position(|branch| !site.is_on(&branch.name))?;
+            site.branches.remove(oldest);
+        }
+        site.watch(name, None).owner = Some(id);
+        Some(at)
+    }
+
+    /// A branch belongs to one lease. A worktree that has it checked out still follows it.
+    pub(super) fn withdraw(&mut self, name: &Name, keeper: usize) {
+        for (_, site) in self.ledger.sites.iter_mut().enumerate().filter(|(at, _)| *at != keeper) {
+            if site.head.as_ref().and_then(|head| head.branch()) != Some(name) {
+                site.branches.retain(|branch| branch.name != *name);
+                site.branch.take_if(|branch| branch == name);
+            }
+        }
+    }
+}

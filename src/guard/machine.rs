@@ -1,0 +1,106 @@
+//! The real machine, as the command reader and one event see it. Each repository is opened once.
+
+use std::cell::RefCell;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+
+use anyhow::Result;
+
+use super::Guard;
+use crate::command::{FileKind, World};
+use crate::model::{Name, Worktree};
+use crate::os::files::{self, Stat};
+use crate::repo::locate;
+
+const MOST_BRANCHES: usize = 100_000;
+
+#[derive(Default)]
+pub struct Machine {
+    guards: RefCell<Vec<Rc<Guard>>>,
+    found: RefCell<Vec<(PathBuf, Option<Worktree>)>>,
+}
+
+impl Machine {
+    pub fn guard(&self, of: &Worktree) -> Result<Rc<Guard>> {
+        if let Some(known) = self.guards.borrow().iter().find(|guard| guard.repo.contains(of)) {
+            return Ok(known.clone());
+        }
+        let guard = Rc::new(Guard::open(of.common_dir())?);
+        self.guards.borrow_mut().push(guard.clone());
+        Ok(guard)
+    }
+
+    /// The worktree that a path belongs to. A submodule belongs to the worktree around it.
+    pub fn around(&self, path: &Path) -> Option<Worktree> {
+        self.worktree(&files::canonical(path)).map(super::outermost)
+    }
+}
+
+impl World for Machine {
+    fn var(&self, name: &str) -> Option<OsString> {
+        std::env::var_os(name)
+    }
+
+    fn canonical(&self, path: &Path) -> PathBuf {
+        files::canonical(path)
+    }
+
+    fn kind(&self, path: &Path) -> Option<FileKind> {
+        let kind = |stat: Stat| match stat {
+            _ if stat.is_dir() => FileKind::Directory,
+            _ if stat.is_symlink() => FileKind::Symlink,
+            _ => FileKind::File,
+        };
+        Stat::of(path).ok().map(kind)
+    }
+
+    fn list(&self, dir: &Path) -> Vec<OsString> {
+        files::list(dir).iter().filter_map(|path| path.file_name()).map(Into::into).collect()
+    }
+
+    fn worktree(&self, path: &Path) -> Option<Worktree> {
+        const REMEMBERED: usize = 8;
+        if let Some((_, known)) = self.found.borrow().iter().find(|(known, _)| known.as_os_str() == path.as_os_str()) {
+            return known.clone();
+        }
+        let worktree = locate::worktree(path);
+        if self.found.borrow().len() < REMEMBERED {
+            self.found.borrow_mut().push((path.to_owned(), worktree.clone()));
+        }
+        worktree
+    }
+
+    fn worktree_of_git_dir(&self, path: &Path) -> Option<Worktree> {
+        locate::worktree_of_git_dir(path)
+    }
+
+    fn worktrees(&self, of: &Worktree) -> Vec<Worktree> {
+        [locate::primary(of.common_dir())].into_iter().chain(locate::linked(of.common_dir())).collect()
+    }
+
+    fn config(&self, at: &Worktree, key: &str) -> Vec<String> {
+        self.guard(at).map(|guard| guard.repo.worktree_values(at, key)).unwrap_or_default()
+    }
+
+    fn branch(&self, at: &Worktree) -> Option<Name> {
+        self.guard(at).ok()?.repo.tips(at, &[]).ok()?.head?.branch().cloned()
+    }
+
+    fn previous_branch(&self, at: &Worktree) -> Option<Name> {
+        self.guard(at).ok()?.repo.previous_branch(at)
+    }
+
+    fn branches(&self, at: &Worktree) -> Vec<Name> {
+        let refs = self.guard(at).and_then(|guard| guard.repo.refs_below("refs/heads/", MOST_BRANCHES));
+        refs.into_iter().flatten().filter_map(|(name, _)| name.ref_branch()).collect()
+    }
+
+    fn resolve_ref(&self, at: &Worktree, name: &Name) -> Option<Name> {
+        self.guard(at).ok()?.repo.follow(at, name)
+    }
+
+    fn is_revision(&self, at: &Worktree, spec: &str) -> bool {
+        self.guard(at).is_ok_and(|guard| guard.repo.revision(at, spec).is_some())
+    }
+}
