@@ -1,12 +1,60 @@
 //! Shell text to effects. Pure: all that it knows of the machine comes through [`World`].
+//!
+//! `syntax` parses, `shell` runs the tree on values that may be unknown, and `programs` and `git` say what each
+//! simple command does. Nothing is guessed: a wrong act would refuse harmless work, while an unknown one is still
+//! caught by git's hook or by comparison.
 
+mod git;
+mod machine;
+mod options;
+mod programs;
+mod shell;
+mod syntax;
+#[cfg(test)]
+mod tests;
+mod text;
 mod world;
 
-use std::path::PathBuf;
+use std::fmt;
+use std::path::{Path, PathBuf};
 
+pub use programs::patch_paths;
 pub use world::{FileKind, World};
 
-use crate::model::Act;
+use self::machine::{Machine, Spot};
+use self::shell::Shell;
+use crate::model::{Act, Op};
+
+/// The longest command that is read.
+pub const MAX_BYTES: usize = 16 << 20;
+
+/// The command is longer than [`MAX_BYTES`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct TooLarge;
+
+impl fmt::Display for TooLarge {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "the command is longer than the limit of {} MiB", MAX_BYTES >> 20)
+    }
+}
+
+impl std::error::Error for TooLarge {}
+
+/// Work out what a shell command would do. Whatever cannot be worked out is an [`Op::Run`].
+pub fn read(text: &str, dialect: Dialect, start: &Start, world: &dyn World) -> Result<Reading, TooLarge> {
+    if text.len() > MAX_BYTES {
+        return Err(TooLarge);
+    }
+    Ok(Shell::new(Machine::new(start, world), dialect).read(text))
+}
+
+/// What an editing tool does when it writes or removes `path`.
+pub fn edit(path: &Path, removes: bool, replaces: bool, start: &Start, world: &dyn World) -> Act {
+    let machine = Machine::new(start, world);
+    let spot = Spot { path: start.dir.join(path), derived: path.is_relative() && !start.named };
+    let (site, paths) = machine.locate(&if removes { machine.entry(&spot) } else { machine.canonical(&spot) });
+    site.act(if removes { Op::Delete { paths } } else { Op::Write { paths, replaces } })
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Dialect {

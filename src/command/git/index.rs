@@ -1,0 +1,134 @@
+//! Verbs that change the index and the files, and `commit`.
+
+use super::context::Git;
+use crate::command::machine::Presence;
+use crate::command::options::Args;
+use crate::command::programs::{Effect, touch};
+use crate::command::text::{Text, basename, is_among, known};
+use crate::model::{Discard, Name, Op, Paths};
+
+pub fn write_somewhere(git: &mut Git) {
+    git.emit(Op::Write { paths: Paths::computed(), replaces: false });
+}
+
+pub fn add(git: &mut Git, args: &Args) {
+    let chosen = git.chosen(args, &args.operands);
+    let paths =
+        if args.operands.is_empty() && !chosen.computed && args.any("all update") { Paths::all() } else { chosen };
+    git.emit(Op::Stage { paths, untracked: !args.any("update renormalize patch edit") });
+}
+
+pub fn rm(git: &mut Git, args: &Args) {
+    let paths = git.chosen(args, &args.operands);
+    if args.has("cached") {
+        return git.emit(Op::Unstage { paths });
+    }
+    git.emit(Op::Delete { paths: paths.clone() });
+    git.emit(Op::Stage { paths, untracked: false });
+}
+
+pub fn mv(git: &mut Git, args: &Args) {
+    let Some((target, sources)) = args.operands.split_last() else { return };
+    let into_directory = git.shell.presence(target) == Presence::Directory;
+    let name = |source: &Text| if into_directory { target.child(basename(source)) } else { target.clone() };
+    let names: Vec<_> = sources.iter().map(name).collect();
+    git.emit(Op::Delete { paths: git.paths(sources) });
+    git.emit(Op::Write { paths: git.paths(&names), replaces: args.has("force") });
+    git.emit(Op::Stage { paths: git.paths(&[sources, &names].concat()), untracked: false });
+}
+
+pub fn clean(git: &mut Git, args: &Args) {
+    if !args.any("force interactive") && git.flag("clean.requireForce") != Some(false) {
+        return;
+    }
+    let here = [Text::from(".")];
+    let mut paths = git.chosen(args, if args.operands.is_empty() { &here } else { &args.operands });
+    // With `-X` a pattern adds to what is removed.
+    for pattern in args.values("exclude").filter(|_| !args.has("X")) {
+        let Some(pattern) = known(pattern).map(|pattern| pattern.trim_end_matches('/')) else {
+            paths = Paths::computed();
+            break;
+        };
+        let depths: &[_] = if pattern.contains('/') { &[""] } else { &["", "*/"] };
+        for (depth, below) in depths.iter().flat_map(|depth| [(depth, ""), (depth, "/*")]) {
+            paths.exclude.push(Name::new(format!("{depth}{}{below}", pattern.trim_start_matches('/'))));
+        }
+    }
+    git.emit(Op::Discard(Discard {
+        paths,
+        tracked: false,
+        untracked: !args.has("X"),
+        ignored: args.any("x X"),
+        nested: args.count("force") > 1 && (args.has("d") || !args.operands.is_empty()),
+    }));
+}
+
+pub fn commit(git: &mut Git, args: &Args) {
+    let paths = if args.has("all") { Paths::all() } else { git.chosen(args, &args.operands) };
+    let rewords = args.value("fixup").is_some_and(|commit| commit.starts_with("reword:"));
+    let only = args.any("only pathspec-from-file") || rewords || !args.operands.is_empty();
+    git.emit(Op::Commit { paths, staged: !only || args.has("include"), amend: args.has("amend") });
+}
+
+pub fn apply(git: &mut Git, args: &Args) {
+    if args.any("check stat numstat summary") && !args.has("apply") {
+        return;
+    }
+    if !args.has("cached") {
+        write_somewhere(git);
+    }
+    if args.any("cached index 3way") {
+        git.emit(Op::Unstage { paths: Paths::computed() });
+    }
+}
+
+pub fn update_index(git: &mut Git, args: &Args) {
+    if args.any("cacheinfo index-info again stdin") {
+        git.emit(Op::Unstage { paths: Paths::computed() });
+    } else if args.has("force-remove") || (args.unlisted && !args.has("add")) {
+        // Flags such as `--skip-worktree` take nothing from the files.
+        git.emit(Op::Unstage { paths: git.paths(&args.operands) });
+    } else {
+        git.emit(Op::Stage { paths: git.paths(&args.operands), untracked: args.has("add") });
+    }
+}
+
+pub fn read_tree(git: &mut Git, args: &Args) {
+    if args.has("u") && args.has("reset") {
+        return git.discard(Paths::all());
+    }
+    git.emit(Op::Unstage { paths: if args.has("prefix") { Paths::computed() } else { Paths::all() } });
+    if args.has("u") {
+        write_somewhere(git);
+    }
+}
+
+pub fn checkout_index(git: &mut Git, args: &Args) {
+    let paths = if args.has("all") { git.here() } else { git.chosen(args, &args.operands) };
+    match args.value("prefix") {
+        Some(prefix) => {
+            git.shell.state.cwd = git.top();
+            touch(git.shell, &Text::somewhere_below(prefix), Effect::Write { replaces: args.has("force") });
+        }
+        None if args.has("force") => git.discard_files(paths),
+        None => write_somewhere(git),
+    }
+}
+
+pub fn merge_file(git: &mut Git, args: &Args) {
+    args.operands.iter().take(1).for_each(|path| touch(git.shell, path, Effect::CHANGE));
+}
+
+pub fn sparse_checkout(git: &mut Git, args: &Args) {
+    if args.operand(0).is_some_and(|subcommand| !is_among(subcommand, "list check-rules")) {
+        write_somewhere(git);
+    }
+}
+
+pub fn lfs(git: &mut Git, args: &Args) {
+    match args.operand(0) {
+        Some("pull" | "checkout") => write_somewhere(git),
+        Some(subcommand) if !is_among(subcommand, "ls-files status env version locks logs fetch") => git.unknown(),
+        _ => {}
+    }
+}

@@ -1,0 +1,84 @@
+//! Pathspecs to paths below the top level.
+
+use std::path::Path;
+
+use super::context::Git;
+use crate::command::machine::{Spot, normalize};
+use crate::command::options::Args;
+use crate::command::text::{BELOW, Text, is_known};
+use crate::model::{Name, Paths};
+
+#[derive(Default)]
+struct Magic {
+    top: bool,
+    exclude: bool,
+    /// It selects by something other than the path as written.
+    selective: bool,
+}
+
+fn split_magic(spec: &str) -> (Magic, &str) {
+    let mut magic = Magic::default();
+    let Some(rest) = spec.strip_prefix(':') else { return (magic, spec) };
+    if let Some((words, path)) = rest.strip_prefix('(').and_then(|rest| rest.split_once(')')) {
+        for word in words.split(',') {
+            match word {
+                "top" => magic.top = true,
+                "exclude" => magic.exclude = true,
+                "literal" | "glob" => {}
+                _ => magic.selective = true,
+            }
+        }
+        return (magic, path);
+    }
+    let path = rest.trim_start_matches(['/', '!', '^']);
+    let signs = &rest[..rest.len() - path.len()];
+    (magic.top, magic.exclude) = (signs.contains('/'), signs.contains(['!', '^']));
+    (magic, path.strip_prefix(':').unwrap_or(path))
+}
+
+impl Git<'_, '_> {
+    /// The directory that git runs in, and all below it.
+    pub fn here(&self) -> Paths {
+        self.paths(&[".".into()])
+    }
+
+    /// The paths that `specs` select, unless an option leaves the choice to a file or a dialogue.
+    pub fn chosen(&self, args: &Args, specs: &[Text]) -> Paths {
+        if args.any("pathspec-from-file patch interactive edit stdin") { Paths::computed() } else { self.paths(specs) }
+    }
+
+    pub fn paths(&self, specs: &[Text]) -> Paths {
+        let mut paths = Paths::default();
+        let mut only_excludes = !specs.is_empty();
+        for spec in specs {
+            let (magic, path) = split_magic(spec);
+            only_excludes &= magic.exclude;
+            let path = path.replace(BELOW, "*");
+            if !is_known(&path)
+                || magic.selective
+                || self.root.is_none()
+                || (self.dir.is_none() && !magic.top && !path.starts_with('/'))
+            {
+                // Without knowing what is left out, nothing is known to be in.
+                if magic.exclude {
+                    return Paths::computed();
+                }
+                paths.computed = true;
+            } else if magic.exclude {
+                paths.exclude.extend(self.below_root(&path, magic.top));
+            } else {
+                paths.include.extend(self.below_root(&path, magic.top));
+            }
+        }
+        if only_excludes { Paths { exclude: paths.exclude, ..self.here() } } else { paths }
+    }
+
+    /// `None` if the path lies outside the worktree, which git refuses.
+    fn below_root(&self, path: &str, from_top: bool) -> Option<Name> {
+        let root = &self.root.as_ref()?.path;
+        let base = self.dir.as_ref().map(|dir| &dir.path).filter(|dir| !from_top && dir.starts_with(root));
+        let spelled = normalize(&base.unwrap_or(root).join(path));
+        let relative = |path: &Path| path.strip_prefix(root).ok().map(Name::from_path);
+        relative(&spelled).or_else(|| relative(&self.shell.machine.entry(&Spot { path: spelled, derived: false }).path))
+    }
+}

@@ -1,0 +1,159 @@
+//! Strings of which parts may be unknown.
+//!
+//! Unknown parts are written in place, as Unicode noncharacters. So `"$(…):main"` still splits at its colon, and a
+//! script for `sh -c` still parses. A command that holds such a character itself is merely less well known.
+
+use std::ops::Deref;
+use std::path::Path;
+
+/// Stands for text that only running the command would tell.
+pub const HOLE: char = '\u{ffff}';
+
+/// In `dir/⟨BELOW⟩glob`, which is how a search reports its results: any path below `dir` whose last name matches.
+pub const BELOW: char = '\u{fffe}';
+
+pub fn is_known(text: &str) -> bool {
+    !text.contains([HOLE, BELOW])
+}
+
+pub fn known(text: &str) -> Option<&str> {
+    is_known(text).then_some(text)
+}
+
+pub fn has_wildcard(text: &str) -> bool {
+    text.contains(['*', '?', '['])
+}
+
+/// Whether a glob, whose `*` also matches `/`, matches all of `text`.
+pub fn glob_matches(glob: &str, text: &str) -> bool {
+    gix::glob::wildmatch(glob.into(), text.into(), gix::glob::wildmatch::Mode::empty())
+}
+
+/// Whether `word` is one of the words in `list`.
+pub fn is_among(word: &str, list: &str) -> bool {
+    list.split_ascii_whitespace().any(|each| each == word)
+}
+
+pub fn basename(path: &str) -> &str {
+    path.trim_end_matches('/').rsplit('/').next().unwrap_or_default()
+}
+
+pub fn dirname(path: &str) -> &str {
+    match path.trim_end_matches('/').rsplit_once('/').map(|(dir, _)| dir.trim_end_matches('/')) {
+        Some(dir) if !dir.is_empty() => dir,
+        _ if path.starts_with('/') => "/",
+        _ => ".",
+    }
+}
+
+/// An expanded word, a variable's value or a program's output.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Text {
+    pub chars: String,
+    /// It begins with a path that follows from the start directory, as `$PWD` does.
+    pub derived: bool,
+}
+
+impl Text {
+    pub fn unknown() -> Self {
+        String::from(HOLE).into()
+    }
+
+    pub fn from_path(path: &Path, derived: bool) -> Self {
+        path.to_str().map_or_else(Self::unknown, |path| Self { chars: path.into(), derived })
+    }
+
+    /// Paths below `dir` that cannot be listed.
+    pub fn somewhere_below(dir: &Text) -> Self {
+        dir.child(&format!("{BELOW}{HOLE}"))
+    }
+
+    pub fn join(texts: &[Text], separator: &str) -> Self {
+        let mut joined = Self::default();
+        for (index, text) in texts.iter().enumerate() {
+            joined.chars.push_str(if index == 0 { "" } else { separator });
+            joined.push(text);
+        }
+        joined
+    }
+
+    pub fn lines_of(texts: &[Text]) -> Self {
+        if texts.is_empty() { Self::default() } else { Self::join(texts, "\n").line() }
+    }
+
+    /// Other characters with the same origin.
+    pub fn with(&self, chars: impl Into<String>) -> Self {
+        Self { chars: chars.into(), derived: self.derived }
+    }
+
+    pub fn child(&self, name: &str) -> Self {
+        self.with(format!("{}/{name}", self.trim_end_matches('/')))
+    }
+
+    pub fn line(mut self) -> Self {
+        self.chars.push('\n');
+        self
+    }
+
+    pub fn push(&mut self, more: &Text) {
+        if self.is_empty() {
+            self.derived = more.derived;
+        }
+        self.chars.push_str(more);
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.chars
+    }
+}
+
+impl Deref for Text {
+    type Target = str;
+
+    fn deref(&self) -> &str {
+        &self.chars
+    }
+}
+
+impl From<String> for Text {
+    fn from(chars: String) -> Self {
+        Self { chars, derived: false }
+    }
+}
+
+impl From<&str> for Text {
+    fn from(chars: &str) -> Self {
+        chars.to_owned().into()
+    }
+}
+
+/// Resolve backslash escapes as `$'…'`, `printf` and `echo -e` do.
+pub fn unescape(text: &str) -> String {
+    let mut plain = String::new();
+    let mut rest = text;
+    while let Some((before, after)) = rest.split_once('\\') {
+        plain.push_str(before);
+        let (digits, radix, most) = match after.as_bytes().first() {
+            Some(b'x') => (&after[1..], 16, 2),
+            Some(b'0') => (after, 8, 4),
+            _ => (after, 8, 3),
+        };
+        let count = digits.chars().take(most).take_while(|c| c.is_digit(radix)).count();
+        if let Ok(code) = u32::from_str_radix(&digits[..count], radix) {
+            plain.push(char::from_u32(code).filter(char::is_ascii).unwrap_or(HOLE));
+            rest = &digits[count..];
+            continue;
+        }
+        let mut chars = after.chars();
+        match chars.next() {
+            Some('n') => plain.push('\n'),
+            Some('t') => plain.push('\t'),
+            Some('r') => plain.push('\r'),
+            Some(c @ ('\\' | '\'' | '"')) => plain.push(c),
+            Some('a' | 'b' | 'c' | 'e' | 'E' | 'f' | 'u' | 'U' | 'v') => plain.push(HOLE),
+            other => plain.extend(Some('\\').into_iter().chain(other)),
+        }
+        rest = chars.as_str();
+    }
+    plain + rest
+}
