@@ -6,13 +6,13 @@ use crate::command::Dialect;
 use crate::command::machine::{Presence, Site, Spot};
 use crate::command::shell::{Head, Shell};
 use crate::command::text::{Text, known};
-use crate::model::{Name, Op, Paths, Place, RefChange, StashOp, Target, Worktree};
+use crate::model::{Discard, Name, Op, Paths, Place, RefChange, StashOp, Target, Worktree};
 
 pub struct Git<'s, 'a> {
     pub shell: &'s mut Shell<'a>,
     /// The canonical directory that git runs in.
     pub dir: Option<Spot>,
-    /// The directory that git takes for the top level.
+    /// The directory that git takes for the top level, where it also runs aliases and `--exec` commands.
     pub root: Option<Spot>,
     pub head: Site,
     pub files: Site,
@@ -57,11 +57,6 @@ impl<'s, 'a> Git<'s, 'a> {
         };
         let repository = newcomer.map_or(head.worktree(), |(_, newcomer)| newcomer.origin.as_ref()).cloned();
         Self { shell, dir, root, head, files, index, repository, printed: None }
-    }
-
-    /// Where git runs aliases and `--exec` commands.
-    pub fn top(&self) -> Option<Spot> {
-        self.root.clone()
     }
 
     /// The site of what all worktrees share.
@@ -116,10 +111,8 @@ impl<'s, 'a> Git<'s, 'a> {
         self.shell.machine.disturbed = true;
         // `--work-tree` may name a folder inside a worktree.
         let prefix = self.root.as_ref().map(|root| self.files.relative(&root.path)).filter(|prefix| !prefix.is_empty());
-        if let (
-            Some(prefix),
-            Op::Write { paths, .. } | Op::Delete { paths } | Op::Discard(crate::model::Discard { paths, .. }),
-        ) = (prefix, &mut op)
+        if let (Some(prefix), Op::Write { paths, .. } | Op::Delete { paths } | Op::Discard(Discard { paths, .. })) =
+            (prefix, &mut op)
         {
             for path in paths.include.iter_mut().chain(&mut paths.exclude) {
                 *path = Name::from_path(prefix.as_path().join(path.as_path()).components().as_path());
@@ -137,7 +130,7 @@ impl<'s, 'a> Git<'s, 'a> {
     }
 
     pub fn discard_files(&mut self, paths: Paths) {
-        self.emit(Op::Discard(crate::model::Discard { paths, tracked: true, ..Default::default() }));
+        self.emit(Op::Discard(Discard { paths, tracked: true, ..Default::default() }));
     }
 
     /// Record that git does something here which cannot be told.

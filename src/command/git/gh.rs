@@ -7,12 +7,12 @@ use crate::command::shell::{Shell, Status};
 use crate::command::text::{Text, is_among, is_known};
 use crate::model::{Name, Op, Paths, RefChange, Target};
 
-const OPTIONS: &str = "R|repo= b|body|branch= F|body-file= t|subject= A|author-email= match-head-commit= f|force detach \
-    d|delete-branch auto";
+const OPTIONS: &str = "R|repo= b|body|branch= F|body-file= t|subject= A|author-email= match-head-commit= f|force \
+    detach d|delete-branch auto";
 
 /// Commands that work on GitHub alone, but for the subcommands in [`LOCAL`].
-const REMOTE: &str = "pr issue api run workflow release repo search status auth browse label gist project secret variable \
-    cache ruleset org config help version";
+const REMOTE: &str = "pr issue api run workflow release repo search status auth browse label gist project secret \
+    variable cache ruleset org config help version";
 const LOCAL: &str = "clone fork sync download develop set-default rename";
 
 pub fn gh(shell: &mut Shell, _: &str, words: &[Text]) -> Status {

@@ -45,7 +45,7 @@ pub fn rebase(git: &mut Git, args: &Args) {
     let update_refs = args.switch("update-refs").or_else(|| git.flag("rebase.updateRefs")).unwrap_or(false);
     git.emit(Op::Rebase { upstream, onto: args.value("onto").and_then(|onto| revision(onto)), update_refs });
     for script in args.values("exec") {
-        git.run_script(script, git.top());
+        git.run_script(script, git.root.clone());
     }
 }
 

@@ -107,7 +107,7 @@ pub fn checkout_index(git: &mut Git, args: &Args) {
     let paths = if args.has("all") { git.here() } else { git.chosen(args, &args.operands) };
     match args.value("prefix") {
         Some(prefix) => {
-            git.shell.state.cwd = git.top();
+            git.shell.state.cwd = git.root.clone();
             touch(git.shell, &Text::somewhere_below(prefix), Effect::Write { replaces: args.has("force") });
         }
         None if args.has("force") => git.discard_files(paths),

@@ -88,7 +88,7 @@ fn alias(shell: &mut Shell, name: &str, words: &[Text], aliases_left: usize) -> 
         shell.machine.disturbed = true;
         return unheard(shell);
     };
-    let top = git.top();
+    let top = git.root.clone();
     match expansion.strip_prefix('!') {
         Some(script) => shell.repeating(|shell| {
             shell.state.cwd = top;

@@ -7,8 +7,9 @@ use crate::command::options::{Args, Spec};
 use crate::command::text::{Text, glob_matches, is_known};
 use crate::model::{Integration, Name, Op, RefChange, Worktree};
 
-pub const FETCH: Spec = "dry-run all multiple r|rebase? ff ff-only squash commit depth= deepen= shallow-since= shallow-exclude= \
-    j|jobs= refmap= filter= upload-pack= negotiation-tip= o|server-option= s|strategy= X|strategy-option= S|gpg-sign?";
+pub const FETCH: Spec = "dry-run all multiple r|rebase? ff ff-only squash commit depth= deepen= shallow-since= \
+    shallow-exclude= j|jobs= refmap= filter= upload-pack= negotiation-tip= o|server-option= s|strategy= \
+    X|strategy-option= S|gpg-sign?";
 
 /// `[+]source[:destination]`.
 struct Refspec<'a> {

@@ -28,12 +28,13 @@ pub fn find(name: &str) -> Option<&'static Verb> {
 }
 
 /// Verbs that change nothing that a lease covers: reads, housekeeping, and plumbing that only adds objects.
-const HARMLESS: &str = "status log show blame annotate grep shortlog describe whatchanged rev-list cat-file ls-tree ls-remote \
-    show-ref show-branch show-index for-each-ref merge-base merge-tree name-rev cherry range-diff diff-tree diff-index \
-    diff-files diff-pairs difftool check-attr check-ignore check-mailmap check-ref-format count-objects fsck help version \
-    var verify-commit verify-tag verify-pack patch-id stripspace column request-pull last-modified repo get-tar-commit-id \
-    fast-export fmt-merge-msg credential gc maintenance pack-refs repack prune prune-packed commit-graph multi-pack-index \
-    backfill rerere hash-object write-tree commit-tree mktree mktag pack-objects index-pack unpack-objects";
+const HARMLESS: &str = "status log show blame annotate grep shortlog describe whatchanged rev-list cat-file ls-tree \
+    ls-remote show-ref show-branch show-index for-each-ref merge-base merge-tree name-rev cherry range-diff diff-tree \
+    diff-index diff-files diff-pairs difftool check-attr check-ignore check-mailmap check-ref-format count-objects \
+    fsck help version var verify-commit verify-tag verify-pack patch-id stripspace column request-pull last-modified \
+    repo get-tar-commit-id fast-export fmt-merge-msg credential gc maintenance pack-refs repack prune prune-packed \
+    commit-graph multi-pack-index backfill rerere hash-object write-tree commit-tree mktree mktag pack-objects \
+    index-pack unpack-objects";
 
 #[rustfmt::skip]
 const VERBS: &[Verb] = &[
@@ -46,7 +47,8 @@ const VERBS: &[Verb] = &[
     verb("bundle", "", "", query::bundle),
     verb("interpret-trailers", "in-place trailer=", "", query::interpret_trailers),
 
-    verb("add stage", "n|dry-run A|all u|update p|patch i|interactive e|edit refresh renormalize chmod= pathspec-from-file=",
+    verb("add stage", "n|dry-run A|all u|update p|patch i|interactive e|edit refresh renormalize chmod= \
+        pathspec-from-file=",
         "dry-run refresh", index::add),
     verb("rm", "n|dry-run cached pathspec-from-file=", "dry-run", index::rm),
     verb("mv", "n|dry-run f|force", "dry-run", index::mv),
@@ -64,8 +66,8 @@ const VERBS: &[Verb] = &[
     verb("mergetool", "tool-help", "tool-help", |git, _| index::write_somewhere(git)),
     verb("sparse-checkout", "", "", index::sparse_checkout),
 
-    verb("checkout", "b|create= B|force-create= orphan= d|detach f|force p|patch t|track? m|merge ours theirs conflict= \
-        pathspec-from-file=", "", checkout::checkout),
+    verb("checkout", "b|create= B|force-create= orphan= d|detach f|force p|patch t|track? m|merge ours theirs \
+        conflict= pathspec-from-file=", "", checkout::checkout),
     verb("switch", "c|create= C|force-create= orphan= d|detach f|force discard-changes t|track? conflict=", "",
         checkout::switch),
     verb("restore", "s|source= S|staged W|worktree p|patch conflict= pathspec-from-file=", "", checkout::restore),
@@ -73,8 +75,8 @@ const VERBS: &[Verb] = &[
     verb("bisect", "+", "", checkout::bisect),
     verb("stash", "u|include-untracked a|all p|patch S|staged m|message= index pathspec-from-file=", "", stash::stash),
 
-    verb("merge", "continue abort quit squash commit ff ff-only m|message= F|file= s|strategy= X|strategy-option= S|gpg-sign? \
-        cleanup= into-name=", "", history::merge),
+    verb("merge", "continue abort quit squash commit ff ff-only m|message= F|file= s|strategy= X|strategy-option= \
+        S|gpg-sign? cleanup= into-name=", "", history::merge),
     verb("cherry-pick", history::PICK, "", history::merge),
     verb("revert", history::PICK, "", history::revert),
     verb("am", "r|resolved|continue skip abort quit retry show-current-patch? directory= exclude= include= p= C= S?",
@@ -87,14 +89,16 @@ const VERBS: &[Verb] = &[
         tag-name-filter= subdirectory-filter= original= state-branch= d=", "", history::filter_branch),
     verb("fast-import quiltimport send-pack receive-pack hook for-each-repo", "", "", |git, _| git.unknown()),
 
-    verb("branch", "d|delete D m|move M c|copy C f|force r|remotes a|all l|list show-current contains no-contains merged \
-        no-merged points-at= sort= format= u|set-upstream-to= unset-upstream edit-description t|track? v|verbose",
+    verb("branch", "d|delete D m|move M c|copy C f|force r|remotes a|all l|list show-current contains no-contains \
+        merged no-merged points-at= sort= format= u|set-upstream-to= unset-upstream edit-description t|track? \
+        v|verbose",
         "list contains no-contains merged no-merged points-at", branch::branch),
     verb("update-ref", "d no-deref stdin z m=", "", branch::update_ref),
     verb("symbolic-ref", "d|delete short m=", "", branch::symbolic_ref),
     verb("reflog", "n|dry-run all updateref expire= expire-unreachable=", "dry-run", branch::reflog),
     verb("refs", "dry-run ref-format=", "dry-run", |git, args| unowned_if(git, args, "migrate")),
-    verb("tag", "l|list n? v|verify contains no-contains merged no-merged points-at sort= format= m|message= F|file= u=",
+    verb("tag", "l|list n? v|verify contains no-contains merged no-merged points-at sort= format= m|message= F|file= \
+        u=",
         "list n verify contains no-contains merged no-merged points-at", unowned_with_operands),
     verb("replace", "l|list format=", "list", unowned_with_operands),
     verb("notes", "ref= m|message= F|file= C= c= n|dry-run", "dry-run",
@@ -105,14 +109,17 @@ const VERBS: &[Verb] = &[
     verb("push", "n|dry-run f|force force-with-lease? force-if-includes d|delete branches|all mirror tags prune repo= \
         o|push-option= receive-pack= exec= recurse-submodules=", "dry-run", remote::push),
     verb("remote", "t= m=", "", config::remote),
-    verb("config", "+get get-all get-regexp get-urlmatch get-color get-colorbool l|list e|edit unset unset-all add replace-all \
-        rename-section remove-section global system local worktree f|file= blob= t|type= default= comment= value= all",
+    verb("config", "+get get-all get-regexp get-urlmatch get-color get-colorbool l|list e|edit unset unset-all add \
+        replace-all rename-section remove-section global system local worktree f|file= blob= t|type= default= \
+        comment= value= all",
         "get get-all get-regexp get-urlmatch get-color get-colorbool list", config::config),
 
     verb("worktree", "b= B= d|detach orphan reason= expire= n|dry-run", "dry-run", worktree::worktree),
-    verb("init", "b|initial-branch= template= separate-git-dir= object-format= ref-format= shared?", "", worktree::init),
-    verb("clone", "b|branch= o|origin= c|config= u|upload-pack= j|jobs= depth= filter= reference= reference-if-able= template= \
-        separate-git-dir= shallow-since= shallow-exclude= revision= ref-format= bare mirror", "", worktree::clone),
+    verb("init", "b|initial-branch= template= separate-git-dir= object-format= ref-format= shared?", "",
+        worktree::init),
+    verb("clone", "b|branch= o|origin= c|config= u|upload-pack= j|jobs= depth= filter= reference= reference-if-able= \
+        template= separate-git-dir= shallow-since= shallow-exclude= revision= ref-format= bare mirror", "",
+        worktree::clone),
     verb("submodule", "+", "", worktree::submodule),
     verb("lfs", "+", "", index::lfs),
 ];

@@ -4,6 +4,7 @@ use std::rc::Rc;
 
 use super::context::{Git, revision};
 use super::index::write_somewhere;
+use crate::command::Dialect;
 use crate::command::machine::{Change, Site, Spot};
 use crate::command::options::Args;
 use crate::command::programs::for_each;
@@ -141,7 +142,7 @@ pub fn submodule(git: &mut Git, args: &Args) {
 
 /// Run a command in each submodule. Those are found among the folders near the top level.
 fn foreach(git: &mut Git, command: &[Text]) {
-    let (mut level, mut submodules) = (Vec::from_iter(git.top()), Vec::new());
+    let (mut level, mut submodules) = (Vec::from_iter(git.root.clone()), Vec::new());
     for _ in 0..3 {
         let mut below = Vec::new();
         for dir in level {
@@ -169,7 +170,7 @@ fn foreach(git: &mut Git, command: &[Text]) {
             shell.state.export(name, Text::unknown());
         }
         match command {
-            [script] => shell.new_shell(script, crate::command::Dialect::Bash, &[], false),
+            [script] => shell.new_shell(script, Dialect::Bash, &[], false),
             words => shell.spawn(words),
         };
     });

@@ -6,12 +6,12 @@ use crate::command::options::{Args, Spec};
 use crate::command::shell::Shell;
 use crate::command::text::{BELOW, HOLE, Text, basename, dirname, is_known};
 
-pub const COPY: Spec = "t|target-directory= T|no-target-directory S|suffix= n|no-clobber no-dereference s|symbolic f|force \
-    r|R|recursive a|archive parents";
+pub const COPY: Spec = "t|target-directory= T|no-target-directory S|suffix= n|no-clobber no-dereference s|symbolic \
+    f|force r|R|recursive a|archive parents h";
 pub const INSTALL: Spec = "t|target-directory= T|no-target-directory S|suffix= m|mode= o|owner= g|group= d|directory";
 pub const RSYNC: Spec = "n|dry-run list-only del|delete delete-before delete-during delete-delay delete-after \
-    delete-excluded remove-source-files exclude= exclude-from= include= include-from= f|filter= files-from= e|rsh= chmod= \
-    chown= link-dest= backup-dir= log-file= max-size= min-size= timeout= bwlimit= T|temp-dir= R|relative";
+    delete-excluded remove-source-files exclude= exclude-from= include= include-from= f|filter= files-from= e|rsh= \
+    chmod= chown= link-dest= backup-dir= log-file= max-size= min-size= timeout= bwlimit= T|temp-dir= R|relative h";
 
 pub fn rm(shell: &mut Shell, args: &Args) {
     for path in &args.operands {

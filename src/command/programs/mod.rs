@@ -19,14 +19,14 @@ use super::shell::{Shell, Status};
 use super::text::{Text, basename, is_among, is_known};
 
 /// Programs that change no file, or none that a lease covers: directories alone are not tracked.
-const READERS: &str = "ack ag apropos arch b2sum b3sum base32 base64 bat bc bindkey cal cksum clear cloc cmp col colordiff \
-    column comm compgen cut date dc delta df diff diff3 diffstat difft dig dirs du egrep exa expand expr eza factor fgrep \
-    file fmt fold free fzf getconf getent groups hd head help hexdump history host hostname id info jobs join jq kill less \
-    locale locate logname look lsb_release lscpu lsof man md5 md5sum more netstat nl nm nproc nslookup numfmt objdump od \
-    paste pbcopy pbpaste pgrep pidof ping pr print printenv ps pstree readelf rev rmdir scc sha1sum sha224sum sha256sum \
-    sha384sum sha512sum shasum shellcheck size ss stat strings sum sw_vers sync tac tail times tokei top tput tr tree \
-    tsort tty type uname unexpand uptime users uuidgen vm_stat w wc whatis whence where whereis who whoami xxd xzcat yes \
-    zcat zgrep zipinfo";
+const READERS: &str = "ack ag apropos arch b2sum b3sum base32 base64 bat bc bindkey cal cksum clear cloc cmp col \
+    colordiff column comm compgen cut date dc delta df diff diff3 diffstat difft dig dirs du egrep exa expand expr \
+    eza factor fgrep file fmt fold free fzf getconf getent groups hd head help hexdump history host hostname id info \
+    jobs join jq kill less locale locate logname look lsb_release lscpu lsof man md5 md5sum more netstat nl nm nproc \
+    nslookup numfmt objdump od paste pbcopy pbpaste pgrep pidof ping pr print printenv ps pstree readelf rev rmdir \
+    scc sha1sum sha224sum sha256sum sha384sum sha512sum shasum shellcheck size ss stat strings sum sw_vers sync tac \
+    tail times tokei top tput tr tree tsort tty type uname unexpand uptime users uuidgen vm_stat w wc whatis whence \
+    where whereis who whoami xxd xzcat yes zcat zgrep zipinfo";
 
 enum Program {
     /// Its arguments say what it does to files.
@@ -90,7 +90,7 @@ fn lookup(name: &str) -> Option<Program> {
         "yq" => Acts("i|inplace o|output-format= p|input-format= I|indent=", rewrite::yq),
         "sd" => Acts("p|preview f|flags= n|max-replacements=", rewrite::sd),
         "dos2unix" | "unix2dos" => Acts("i|info?", rewrite::convert),
-        "sort" | "shuf" | "iconv" => Acts("o|output= k= t= S= T=", rewrite::output),
+        "sort" | "shuf" | "iconv" => Acts("o|output= k= t= S= T= h", rewrite::output),
         "uniq" => Acts("f= s= w=", |shell, args| effect::touch_all(shell, args.after(1), Effect::REPLACE)),
         "curl" => Acts(rewrite::CURL, rewrite::curl),
         "wget" => Acts("O|output-document= P|directory-prefix= spider", rewrite::wget),

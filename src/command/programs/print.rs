@@ -84,7 +84,7 @@ pub fn which(_: &mut Shell, words: &[Text]) -> Option<Text> {
 
 pub fn ls(shell: &mut Shell, words: &[Text]) -> Option<Text> {
     let args = Args::parse("d 1 A", words);
-    if !shell.is_heard() || args.unlisted || shell.machine.disturbed {
+    if !shell.is_heard() || args.unlisted {
         return None;
     }
     let all_are = |wanted: &[_]| args.operands.iter().all(|path| wanted.contains(&shell.presence(path)));

@@ -5,7 +5,7 @@ use crate::command::Dialect;
 use crate::command::options::{Args, Spec};
 use crate::command::shell::{Input, Shell, Status};
 use crate::command::syntax::is_identifier;
-use crate::command::text::{Text, is_among};
+use crate::command::text::{Text, is_among, unescape};
 
 /// Names, their options, and how many operands come before the command.
 const WRAPPERS: &[(&str, Spec, usize)] = &[
@@ -170,8 +170,8 @@ pub fn for_each<T>(shell: &mut Shell, items: impl IntoIterator<Item = T>, mut bo
 }
 
 pub fn xargs(shell: &mut Shell, _: &str, words: &[Text]) -> Status {
-    let spec = "+0|null d|delimiter= I= i|replace? J= n|max-args= L|max-lines= P|max-procs= s|max-chars= E= a|arg-file= \
-        r|no-run-if-empty";
+    let spec = "+0|null d|delimiter= I= i|replace? J= n|max-args= L|max-lines= P|max-procs= s|max-chars= E= \
+        a|arg-file= r|no-run-if-empty";
     let args = Args::parse(spec, words);
     if args.help || args.operands.is_empty() {
         return unheard(shell);
@@ -181,7 +181,7 @@ pub fn xargs(shell: &mut Shell, _: &str, words: &[Text]) -> Status {
     let default = Text::from("{}");
     let placeholder =
         args.value("I").or(args.value("J")).or(args.value("replace")).or(args.has("replace").then_some(&default));
-    let delimiter = args.value("delimiter").map(|text| crate::command::text::unescape(text));
+    let delimiter = args.value("delimiter").map(|text| unescape(text));
     let items = match delimiter.as_deref().or(args.has("null").then_some("\0")) {
         _ if !shell.budget.words(input.split(['\0', '\n', ' ']).count()) => vec![Text::unknown().chars],
         Some(delimiter) => input.split_terminator(delimiter).map(|item| item.trim_end_matches('\n').into()).collect(),

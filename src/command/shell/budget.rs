@@ -39,6 +39,11 @@ impl Budget {
         allowed
     }
 
+    /// Whether a script at this depth is likely to be running itself.
+    pub fn is_deep(&self) -> bool {
+        self.depth > MAX_DEPTH / 8
+    }
+
     pub fn leave(&mut self) {
         self.depth -= 1;
     }

@@ -12,7 +12,8 @@ mod parameter;
 mod simple;
 mod state;
 
-use std::path::Path;
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 pub use state::{Head, Input, Status};
@@ -22,7 +23,7 @@ use self::state::{Flow, Functions, State, Variable};
 use super::machine::{Machine, Site, Spot};
 use super::text::{BELOW, HOLE, Text};
 use super::{Dialect, Ends, Reading, Step, syntax};
-use crate::model::{Act, Op};
+use crate::model::{Act, Name, Op};
 
 /// How many characters of a step's words are kept.
 const STEP_TEXT: usize = 160;
@@ -43,9 +44,9 @@ pub struct Shell<'a> {
     /// The state of the simple command that is running.
     pub state: State,
     /// The config that earlier steps wrote, by the common git directory or, if global, none.
-    pub config: Vec<(Option<std::path::PathBuf>, String, Text)>,
+    pub config: Vec<(Option<PathBuf>, String, Text)>,
     /// The branches that earlier steps made.
-    pub branches: std::collections::BTreeSet<crate::model::Name>,
+    pub branches: BTreeSet<Name>,
     functions: Functions,
     /// For each running function, the variables that `local` hid.
     frames: Vec<Vec<(String, Option<Variable>)>>,
@@ -79,12 +80,12 @@ impl<'a> Shell<'a> {
     pub fn read(mut self, script: &str) -> Reading {
         let flow = self.script(script);
         // Clients note the directory only after a command that succeeded.
-        let ends = match flow.success.as_ref().or(flow.failure.as_ref()).map(|state| &state.cwd) {
-            Some(None) => Ends::Computed,
-            Some(Some(dir)) if dir.path != self.machine.start_dir().path || self.state.previous_dir.is_some() => {
-                Ends::In(self.machine.canonical(dir).path)
-            }
-            _ => Ends::Unmoved,
+        let last = flow.success.as_ref().or(flow.failure.as_ref());
+        let ends = match last.map(|state| (&state.cwd, &state.previous_dir)) {
+            Some((None, _)) => Ends::Computed,
+            Some((Some(dir), None)) if *dir == self.machine.start_dir() => Ends::Unmoved,
+            Some((Some(dir), _)) => Ends::In(self.machine.canonical(dir).path),
+            None => Ends::Unmoved,
         };
         self.finish(flow, 0);
         Reading { steps: self.steps, ends }
@@ -96,7 +97,8 @@ impl<'a> Shell<'a> {
         if !self.budget.bytes(script.len() + 1024) {
             return self.give_up();
         }
-        self.run(&syntax::parse(script, self.dialect), self.state.clone())
+        let run = |shell: &mut Self| shell.run(&syntax::parse(script, shell.dialect), shell.state.clone());
+        if self.budget.is_deep() { self.repeating(run) } else { run(self) }
     }
 
     /// Go on from wherever `flow` can end.

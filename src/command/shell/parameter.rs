@@ -80,7 +80,11 @@ impl Shell<'_> {
                 return unknown();
             }
             _ => {
-                return self.inherited(name).or_else(|| self.state.open_ended.then(Text::unknown)).into_iter().collect();
+                return self
+                    .inherited(name)
+                    .or_else(|| self.state.open_ended.then(Text::unknown))
+                    .into_iter()
+                    .collect();
             }
         };
         if self.budget.bytes(values.iter().map(|value| value.len() + 64).sum()) { values.to_vec() } else { unknown() }

@@ -6,6 +6,7 @@ use std::rc::Rc;
 use shuck_ast as ast;
 use shuck_parser::parser::{Parser, ShellDialect};
 
+use super::shield::shield;
 use super::word::{Quoting, Scanner};
 use super::{Arm, Assignment, Expansion, Node, Part, Redirect, Value, Word};
 use crate::command::Dialect;
@@ -35,8 +36,13 @@ fn parse_cleanly(source: &str, dialect: Dialect) -> Result<Node, usize> {
         Dialect::Bash => ShellDialect::Bash,
         Dialect::Zsh => ShellDialect::Zsh,
     };
+    let mut shielded = shield(source)?;
+    if dialect == Dialect::Zsh && shielded.contains(">! ") {
+        // shuck takes the `!` for the file. Words are read from the source, so quoted text is not affected.
+        shielded = shielded.replace(">! ", ">  ").into();
+    }
     // The parser is young, and a command must not be refused for tripping it.
-    let parsed = std::panic::catch_unwind(|| Parser::with_dialect(source, theirs).parse()).map_err(|_| 0_usize)?;
+    let parsed = std::panic::catch_unwind(|| Parser::with_dialect(&shielded, theirs).parse()).map_err(|_| 0_usize)?;
     if parsed.is_err() {
         return Err(parsed.diagnostics.first().map_or(0, |diagnostic| diagnostic.span.start.offset()));
     }

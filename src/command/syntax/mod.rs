@@ -1,6 +1,7 @@
 //! The small tree that the reader walks.
 
 mod lower;
+mod shield;
 mod word;
 
 use std::rc::Rc;

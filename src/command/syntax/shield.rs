@@ -1,0 +1,108 @@
+//! Keeps from the parser what it cannot bear.
+//!
+//! shuck 0.2.8 overflows the stack on thousands of nested `$((`, `${` or `time`, and takes quadratic time over
+//! brackets and here-documents. So those are counted first. Data may hold any number of them, which is why a script
+//! that has too many gets a second count with its here-documents and quoted text blanked out.
+
+use std::borrow::Cow;
+
+/// How many brackets of one kind may be open.
+const MAX_OPEN: usize = 128;
+/// How often the prefixes that the parser recurses on may occur before a `;` or `}`.
+const MAX_PREFIXES: usize = 32;
+const PREFIXES: [&[u8]; 5] = [b"time ", b"time\t", b"coproc", b"function", b"()"];
+/// The limit on brackets times bytes of code. It allows 1 MiB of plain words, or 64 KiB with a thousand brackets.
+const MAX_WORK: usize = 1 << 26;
+
+const BLANK: u8 = b'_';
+
+/// The text to parse in place of `source`, with everything at the same offset. Fails with the offset of a limit.
+pub fn shield(source: &str) -> Result<Cow<'_, str>, usize> {
+    if measure(source.as_bytes()).is_ok() {
+        return Ok(source.into());
+    }
+    let blanked = blank_data(source.as_bytes());
+    measure(&blanked)?;
+    String::from_utf8(blanked).map(Cow::Owned).map_err(|_| 0)
+}
+
+fn measure(text: &[u8]) -> Result<(), usize> {
+    let (mut open, mut brackets, mut prefixes, mut code) = ([0_usize; 3], 64, 0, 0);
+    for (at, byte) in text.iter().enumerate().filter(|(_, byte)| !matches!(**byte, BLANK | b'\n')) {
+        let rest = &text[at..];
+        if let Some(kind) = b"({[".iter().position(|bracket| bracket == byte) {
+            open[kind] += 1;
+            brackets += 1;
+        } else if let Some(kind) = b")}]".iter().position(|bracket| bracket == byte) {
+            open[kind] = open[kind].saturating_sub(usize::from(!text[..at].ends_with(b"\\")));
+        }
+        code += 1;
+        brackets += usize::from(rest.starts_with(b"<<"));
+        match byte {
+            b';' | b'}' => prefixes = 0,
+            b't' | b'c' | b'f' | b'(' => prefixes += PREFIXES.iter().filter(|it| rest.starts_with(it)).count(),
+            _ => {}
+        }
+        if open.iter().any(|&count| count > MAX_OPEN) || prefixes > MAX_PREFIXES || brackets * code > MAX_WORK {
+            return Err(at);
+        }
+    }
+    Ok(())
+}
+
+/// Blank out here-documents, comments and quoted text, but for command substitutions in double quotes.
+fn blank_data(source: &[u8]) -> Vec<u8> {
+    let mut text = source.to_vec();
+    let mut blank = |from: usize, to: usize| {
+        text[from..to].iter_mut().filter(|byte| **byte != b'\n').for_each(|byte| *byte = BLANK);
+        to
+    };
+    let find = |from: usize, wanted: &[u8]| {
+        source[from..].iter().position(|byte| wanted.contains(byte)).map_or(source.len(), |offset| from + offset)
+    };
+    // The open quotes and parentheses, and the delimiters of the here-documents that start on the next line.
+    let (mut open, mut delimiters, mut at) = (Vec::new(), Vec::<Vec<u8>>::new(), 0);
+    while let Some(rest @ [byte, ..]) = source.get(at..) {
+        let quote = open.last().copied().filter(|&it| it != b'(');
+        at = match (rest, quote) {
+            _ if quote.unwrap_or(b')') == *byte => {
+                open.pop();
+                at + 1
+            }
+            ([b'$', b'(', ..], None | Some(b'"')) => {
+                open.push(b'(');
+                at + 2
+            }
+            ([b'\\', _, ..], Some(_)) => blank(at, at + 2),
+            (_, Some(_)) => blank(at, at + 1),
+            ([b'\\', ..], _) => at + 2,
+            ([b'$', b'\'', ..], _) => {
+                open.push(b'\'');
+                at + 2
+            }
+            ([b'\'', ..], _) => blank(at + 1, find(at + 1, b"'")) + 1,
+            ([b'"' | b'(', ..], _) => {
+                open.push(*byte);
+                at + 1
+            }
+            ([b'#', ..], _) if source[..at].last().is_none_or(u8::is_ascii_whitespace) => {
+                blank(at + 1, find(at, b"\n"))
+            }
+            ([b'<', b'<', b'<', ..], _) => at + 3,
+            ([b'<', b'<', after @ ..], _) => {
+                let start = at + 2 + after.iter().take_while(|byte| b"- \t".contains(byte)).count();
+                let end = find(start, b" \t\n;&|<>)");
+                delimiters.push(source[start..end].iter().copied().filter(|byte| !b"'\"\\".contains(byte)).collect());
+                end
+            }
+            ([b'\n', ..], _) => delimiters.drain(..).fold(at + 1, |start, delimiter| {
+                let mut lines = source[start..].split_inclusive(|&byte| byte == b'\n');
+                let body = lines.clone().take_while(|line| line.trim_ascii() != delimiter);
+                let (count, len) = body.fold((0, 0), |(count, len), line| (count + 1, len + line.len()));
+                blank(start, start + len) + lines.nth(count).map_or(0, <[u8]>::len)
+            }),
+            _ => at + 1,
+        };
+    }
+    text
+}

@@ -1,0 +1,129 @@
+use std::time::{Duration, Instant};
+
+use super::*;
+use crate::command::{MAX_BYTES, TooLarge};
+
+/// Read on a stack like the main thread's, and check that it is quick even without optimisation.
+fn acts_of(command: &str, dialect: Dialect) -> String {
+    let began = Instant::now();
+    let found = std::thread::scope(|scope| {
+        let thread = std::thread::Builder::new().stack_size(8 << 20);
+        thread.spawn_scoped(scope, || acts(&reading(command, dialect, &[]))).unwrap().join().unwrap()
+    });
+    assert!(began.elapsed() < Duration::from_secs(20), "too slow: {}", command.chars().take(60).collect::<String>());
+    found
+}
+
+#[test]
+fn what_comes_before_and_after_is_kept() {
+    let loops = (0..12).map(|n| format!("for v{n} in 1 2 3 4 5 6 7 8 9; do ")).collect::<String>();
+    let explosions = [
+        format!("{loops}ls{}", "; done".repeat(12)),
+        "f() { f; f; }; f".into(),
+        r#"x='eval "$x"; eval "$x"'; eval "$x""#.into(),
+        "x=ab; while :; do x=$x$x; done".into(),
+        format!("echo {}", "{a,b}".repeat(40)),
+        "echo {1..999999999} /*/../*/../*/../*/../*/../*/../*/../*/../*/../*/../*".into(),
+        format!("{}ls", "env ".repeat(2000)),
+        format!("{}ls", "command ".repeat(2000)),
+        "git -c alias.x='!git x; git x' x".into(),
+        "echo $(if)".into(),
+        format!("f() {{ : $(: {}x{}); f; }}; f", "$((".repeat(60), "))".repeat(60)),
+    ];
+    for explosion in explosions {
+        for dialect in [Dialect::Bash, Dialect::Zsh] {
+            let found = acts_of(&format!("git add .\n{explosion}\ngit -C @B commit"), dialect);
+            assert!(found.starts_with(". Stage[all]+new") && found.ends_with("b Commit[]"), "{explosion}: {found}");
+        }
+    }
+    assert_eq!(acts_of("git add .\necho 'unclosed", Dialect::Bash), ". Stage[all]+new; . Run");
+}
+
+#[test]
+fn any_shape_is_read_quickly() {
+    let nested = |open: &str, close: &str| format!("echo {}x{}", open.repeat(10_000), close.repeat(10_000));
+    let commands = [
+        nested("$(", ")"),
+        nested("${x:-", "}"),
+        nested("$((", "))"),
+        nested("\"$(", ")\""),
+        nested("{", "}"),
+        nested("<(", ")"),
+        nested("$[", "]"),
+        nested("${", ""),
+        nested("$(ls)", ""),
+        format!("echo {}x{}", "$((".repeat(63), "))".repeat(63)),
+        format!("echo {}x{}", "$[".repeat(127), "]".repeat(127)),
+        format!("{}ls {}", "time ".repeat(32), "${".repeat(127)),
+        format!("{}:", "f() ".repeat(32)),
+        format!("{}ls{}", "time time time { :; ".repeat(100), "; }".repeat(100)),
+        format!("{}ls{}", "if true; then ".repeat(5000), "; fi".repeat(5000)),
+        format!("{}ls", "case x in x) ".repeat(5000)),
+        format!("{}ls", "repeat 1 ".repeat(5000)),
+        format!("{}ls", "for x (a) ".repeat(500)),
+        format!("echo $(({}1))", "a=1?-".repeat(5000)),
+        "time ".repeat(10_000),
+        "f() ".repeat(10_000),
+        "cat <<E ".repeat(10_000),
+        format!("cat <<E\n{}", "$((".repeat(10_000)),
+        "(".repeat(200),
+        "{ ".repeat(10_000),
+        ["true"; 20_000].join(" && "),
+        ["true"; 990].join(" | "),
+        format!("[[ {} ]]", ["a"; 990].join(" && ")),
+        format!("[[ {}a ]]", "! ".repeat(10_000)),
+        "x=1; ".repeat(20_000),
+        format!("echo {}", "word ".repeat(50_000)),
+        format!("echo {}", "$x".repeat(50_000)),
+        format!("echo {}", "{a,".repeat(20_000)),
+        format!("echo {}", "[*".repeat(20_000)),
+        format!("cat <<END\n{}END", "$x `ls` text\n".repeat(10_000)),
+    ];
+    for command in commands {
+        for dialect in [Dialect::Bash, Dialect::Zsh] {
+            assert!(acts_of(&command, dialect).split("; ").all(|act| matches!(act, "" | ". Run")));
+        }
+    }
+}
+
+#[test]
+fn size_is_limited_only_far_above_real_use() {
+    for delimiter in ["'END'", "END"] {
+        let command = format!("cat > big.txt <<{delimiter}\n{}END", "some text\n".repeat(400_000));
+        assert_eq!(acts_of(&command, Dialect::Bash), ". Replace[big.txt]");
+        assert_eq!(acts_of(&command, Dialect::Zsh), ". Replace[big.txt]");
+    }
+    let data = "function() { time [ é\n".repeat(10_000);
+    for command in [
+        format!("cat > f <<'END' # it's {{\n{data}END\nrm app.txt"),
+        format!("echo \"$(cat <<END\n{data}END\n)\" > f; rm app.txt"),
+        format!("echo '{data}' \"\\\"{data}\" $'\\'{data}' > 'f'; rm \"app.txt\""),
+    ] {
+        assert_eq!(acts_of(&command, Dialect::Bash), ". Replace[f]; . Delete[app.txt]");
+    }
+    assert_eq!(read(&" ".repeat(MAX_BYTES + 1), Dialect::Bash, &start(), &Fake::new(&[])).err(), Some(TooLarge));
+}
+
+#[test]
+fn mutated_commands_never_panic() {
+    const SIGNS: &str = "$ ${ $( $(( ) } ' \" ` \\ \n ; && | < << > * [ ] { , .. - -- = : / é \u{ffff} \u{fffe} \0 \
+        -9223372036854775808";
+    let tables = files::PROGRAMS.iter().chain(git::VERBS).map(|(command, _)| command);
+    let seeds: Vec<_> = tables.chain(spellings::RESETS_B).collect();
+    let signs: Vec<_> = SIGNS.split(' ').collect();
+    let mut state = 0x2545_f491_4f6c_dd1d_u64;
+    let mut below = |bound: usize| {
+        state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
+        (state >> 33) as usize % bound
+    };
+    for round in 0..5000 {
+        let mut command = seeds[below(seeds.len())].to_string();
+        for _ in 0..=below(4) {
+            let start = command.floor_char_boundary(below(command.len() + 1));
+            let end = command.floor_char_boundary(start + below(4));
+            command.replace_range(start..end, signs[below(signs.len())]);
+        }
+        let dialect = [Dialect::Bash, Dialect::Zsh][round % 2];
+        assert!(std::panic::catch_unwind(|| reading(&command, dialect, &[])).is_ok(), "{command:?}");
+    }
+}
