@@ -9,11 +9,17 @@ use super::{doctor, explain, gc, init, lease, log, manual, restore, run, show, s
 /// Each agent is leased its worktree and branches. A change to another agent's is refused, what slips through is
 /// noticed, and `git lease restore` brings it back. A person is never refused.
 #[derive(Parser)]
-#[command(name = "git-lease", bin_name = "git lease", version, args_conflicts_with_subcommands = true, after_help = "\
+#[command(
+    name = "git-lease",
+    bin_name = "git lease",
+    version,
+    args_conflicts_with_subcommands = true,
+    after_help = "\
 Examples:
   git lease init       guard this repository
   git lease            see who is where, and whether anything is wrong
-  git lease restore    undo the damage that the guard has noticed")]
+  git lease restore    undo the damage that the guard has noticed"
+)]
 pub struct Cli {
     #[command(subcommand)]
     pub command: Option<Command>,
@@ -33,13 +39,17 @@ pub enum Command {
     #[command(after_help = "Examples:\n  git lease\n  git lease status --json")]
     Status(status::Args),
     /// List binds, ref updates, denials, incidents and snapshots, newest first
-    #[command(after_help = "Examples:\n  git lease log src/main.rs    every saved version of a file\n  git lease log my-branch")]
+    #[command(
+        after_help = "Examples:\n  git lease log src/main.rs    every saved version of a file\n  git lease log my-branch"
+    )]
     Log(log::Args),
     /// Show what an entry changed, as a diff
     #[command(after_help = "Examples:\n  git lease show 3f9c01b2d4\n  git lease show 3f9c -- src/main.rs")]
     Show(show::Args),
     /// Undo the open damage, or go back to a snapshot
-    #[command(after_help = "Examples:\n  git lease restore --dry-run\n  git lease restore\n  git lease restore 3f9c01b2d4 --force -- src/main.rs")]
+    #[command(
+        after_help = "Examples:\n  git lease restore --dry-run\n  git lease restore\n  git lease restore 3f9c01b2d4 --force -- src/main.rs"
+    )]
     Restore(restore::Args),
     /// Take a lease on a free worktree or branch, as an agent
     #[command(after_help = "Examples:\n  git lease take ../review\n  git lease take release-notes")]
@@ -48,7 +58,9 @@ pub enum Command {
     #[command(after_help = "Examples:\n  git lease release\n  git lease release --force .claude/worktrees/stuck")]
     Release(lease::ReleaseArgs),
     /// Show what the guard makes of a command, and its verdict, without running it
-    #[command(after_help = "Examples:\n  git lease explain 'cd ../b && git reset --hard'\n  git lease explain --as claude-3f9c 'git stash pop'")]
+    #[command(
+        after_help = "Examples:\n  git lease explain 'cd ../b && git reset --hard'\n  git lease explain --as claude-3f9c 'git stash pop'"
+    )]
     Explain(explain::Args),
     /// Give any program an agent's identity, and a lease where it starts
     #[command(after_help = "Example:\n  git lease run --name docs -- aider")]

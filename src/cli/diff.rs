@@ -17,11 +17,15 @@ pub fn words(value: &Value, objects: &Objects) -> String {
     match value {
         Value::Absent => "nothing".to_owned(),
         Value::Present | Value::Module(_) => "present".to_owned(),
-        Value::Object(id) => objects.subject(*id).map_or_else(|| id.short().to_string(), |subject| format!("{} {subject:?}", id.short())),
+        Value::Object(id) => {
+            objects.subject(*id).map_or_else(|| id.short().to_string(), |subject| format!("{} {subject:?}", id.short()))
+        }
         Value::Head(head) => head.to_string(),
         Value::Config(values) => listed(values.iter().map(|value| format!("{value:?}"))),
         Value::Index(entries) if entries.iter().any(|entry| entry.stage > 0) => "a conflict".to_owned(),
-        Value::Index(_) | Value::File { .. } => value.blob().map(|blob| blob.id.short().to_string()).unwrap_or_default(),
+        Value::Index(_) | Value::File { .. } => {
+            value.blob().map(|blob| blob.id.short().to_string()).unwrap_or_default()
+        }
     }
 }
 
@@ -29,7 +33,8 @@ pub fn words(value: &Value, objects: &Objects) -> String {
 pub fn omissions(snapshot: &Snapshot) -> Result<()> {
     const MOST: usize = 20;
     let parts = snapshot.parts();
-    let mut skipped = parts.iter().flat_map(|(prefix, part)| part.skipped.iter().map(move |(path, why)| (prefix.join(path), why)));
+    let mut skipped =
+        parts.iter().flat_map(|(prefix, part)| part.skipped.iter().map(move |(path, why)| (prefix.join(path), why)));
     for (path, why) in skipped.by_ref().take(MOST) {
         say!("Not in the snapshot: {} ({why})", if path.is_empty() { "some other files".into() } else { path });
     }
@@ -77,7 +82,10 @@ impl ConsumeHunk for Printer {
                 DiffLineKind::Remove => BAD,
                 DiffLineKind::Context => PLAIN,
             };
-            let pieces = line.trim_end_with(|c| matches!(c, '\n' | '\r')).split_str("\t").map(|piece| Name::new(piece).to_string());
+            let pieces = line
+                .trim_end_with(|c| matches!(c, '\n' | '\r'))
+                .split_str("\t")
+                .map(|piece| Name::new(piece).to_string());
             text += &format!("\n{style}{}{}{style:#}", kind.to_prefix(), pieces.collect::<Vec<_>>().join("\t"));
         }
         output::line(text)

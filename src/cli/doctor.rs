@@ -27,7 +27,11 @@ struct Check {
 }
 
 fn check(name: impl Into<String>, result: Result<String>) -> Check {
-    Check { name: name.into(), ok: result.is_ok(), detail: result.unwrap_or_else(|error| format!("{error:#}").replace('\n', " ")) }
+    Check {
+        name: name.into(),
+        ok: result.is_ok(),
+        detail: result.unwrap_or_else(|error| format!("{error:#}").replace('\n', " ")),
+    }
 }
 
 pub fn run(args: &Args) -> Result<()> {
@@ -35,7 +39,12 @@ pub fn run(args: &Args) -> Result<()> {
     let mut checks = vec![check("repository", repository(&here.guard))];
     if here.guard.is_on(false) {
         checks.extend(clients(&here.guard, args.fix)?);
-        checks.push(check("git's hook", here.guard.probe(&here.worktree, args.fix).map(|()| "refused a real transaction in this worktree".to_owned())));
+        checks.push(check(
+            "git's hook",
+            here.guard
+                .probe(&here.worktree, args.fix)
+                .map(|()| "refused a real transaction in this worktree".to_owned()),
+        ));
         checks.push(check("snapshots", snapshots(&here.guard, args.fix)));
         checks.push(check("rehearsal", rehearsal()));
     }
@@ -43,7 +52,13 @@ pub fn run(args: &Args) -> Result<()> {
     if args.json {
         output::json(&serde_json::json!({ "ok": is_ok, "checks": checks }))?;
     } else {
-        let row = |check: &Check| vec![if check.ok { cell(GOOD, "ok") } else { cell(BAD, "FAULT") }, cell(PLAIN, &check.name), cell(PLAIN, &check.detail)];
+        let row = |check: &Check| {
+            vec![
+                if check.ok { cell(GOOD, "ok") } else { cell(BAD, "FAULT") },
+                cell(PLAIN, &check.name),
+                cell(PLAIN, &check.detail),
+            ]
+        };
         output::table(&checks.iter().map(row).collect::<Vec<_>>())?;
     }
     if is_ok { Ok(()) } else { Err(Said.into()) }
@@ -62,7 +77,8 @@ fn repository(guard: &Guard) -> Result<String> {
 fn clients(guard: &Guard, fix: bool) -> Result<Vec<Check>> {
     let fired = guard.peek().map(|txn| txn.ledger.fired).unwrap_or_default();
     let last_fired = |name: &str| fired.get(name).map(|at| format!("last fired here {}", at.ago(Time::now())));
-    let local = listed_clients(&guard.repo.config_path()).into_iter().map(|client| Installation::of(client, Some(&guard.repo)));
+    let local =
+        listed_clients(&guard.repo.config_path()).into_iter().map(|client| Installation::of(client, Some(&guard.repo)));
     let global = listed_clients(&global_config()?).into_iter().map(|client| Installation::of(client, None));
     let mut checks = Vec::new();
     for installation in local.chain(global) {
@@ -70,9 +86,21 @@ fn clients(guard: &Guard, fix: bool) -> Result<Vec<Check>> {
         let (client, file) = (installation.client, shown(&installation.file));
         let verify = || {
             let was_mended = fix && installation.set(true)?;
-            ensure!(installation.is(true)?, "its hook entries in {file} are missing or out of date. Run `git lease doctor --fix`");
-            let never = || format!("have not fired here yet{}", client.approval().map(|approval| format!(". {approval}")).unwrap_or_default());
-            Ok(format!("hooks {} {file}, {}", if was_mended { "put back in" } else { "in" }, last_fired(client.name()).unwrap_or_else(never)))
+            ensure!(
+                installation.is(true)?,
+                "its hook entries in {file} are missing or out of date. Run `git lease doctor --fix`"
+            );
+            let never = || {
+                format!(
+                    "have not fired here yet{}",
+                    client.approval().map(|approval| format!(". {approval}")).unwrap_or_default()
+                )
+            };
+            Ok(format!(
+                "hooks {} {file}, {}",
+                if was_mended { "put back in" } else { "in" },
+                last_fired(client.name()).unwrap_or_else(never)
+            ))
         };
         checks.push(check(client.name(), verify()));
     }

@@ -24,9 +24,16 @@ pub fn run(args: &Args) -> Result<()> {
     }
     let removed = here.guard.gc(args.all, &purge)?;
     let store = here.guard.store()?;
-    say!("Removed {removed} snapshots. {} are left, in {:.1} MiB.", store.list()?.len(), store.size() as f64 / f64::from(1 << 20));
+    say!(
+        "Removed {removed} snapshots. {} are left, in {:.1} MiB.",
+        store.list()?.len(),
+        store.size() as f64 / f64::from(1 << 20)
+    );
     if !purge.is_empty() {
-        say!("Purged {}. The next snapshot saves such a file again, unless it is deleted, ignored, or named in lease.exclude.", listed(&purge.include));
+        say!(
+            "Purged {}. The next snapshot saves such a file again, unless it is deleted, ignored, or named in lease.exclude.",
+            listed(&purge.include)
+        );
     }
     Ok(())
 }

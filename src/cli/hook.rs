@@ -20,7 +20,12 @@ pub fn run(args: &[OsString]) -> ExitCode {
         Ok(Ok(code)) => code,
         Ok(Err(error)) => {
             // Git's stderr is the user's terminal, where a fault of the guard's would only be in the way.
-            if std::env::var_os("GIT_LEASE_DEBUG").is_some() || args.first().and_then(|first| first.to_str()).is_none_or(|first| !matches!(first, "git" | "claim" | "mend")) {
+            if std::env::var_os("GIT_LEASE_DEBUG").is_some()
+                || args
+                    .first()
+                    .and_then(|first| first.to_str())
+                    .is_none_or(|first| !matches!(first, "git" | "claim" | "mend"))
+            {
                 super::output::error(&error);
             }
             ExitCode::SUCCESS
@@ -43,12 +48,16 @@ fn dispatch(args: &[OsString]) -> Result<ExitCode> {
             }
         }
         ("git", _) => {}
-        ("claim", [dir, shell, script]) => std::io::stdout().write_all(&claude_shell::claim(Path::new(dir), pid(shell)?, script.as_bytes())?)?,
+        ("claim", [dir, shell, script]) => {
+            std::io::stdout().write_all(&claude_shell::claim(Path::new(dir), pid(shell)?, script.as_bytes())?)?
+        }
         ("mend", [dir]) => install::mend(Path::new(dir))?,
         ("worker", [dir]) => Guard::open(Path::new(dir))?.work()?,
         ("accompany", [dir, program]) => Guard::open(Path::new(dir))?.accompany(process::identify(pid(program)?))?,
         (name, _) => {
-            let Some(client) = clients::named(name) else { bail!("there is no hook for {:?}", crate::model::Name::from(name)) };
+            let Some(client) = clients::named(name) else {
+                bail!("there is no hook for {:?}", crate::model::Name::from(name))
+            };
             let mut input = Vec::with_capacity(4096);
             std::io::stdin().take(MOST_EVENT_BYTES as u64 + 1).read_to_end(&mut input)?;
             if let Some(answer) = clients::answer(client, &input) {

@@ -24,13 +24,19 @@ pub struct Args {
 /// The file that `git config --global` writes.
 pub fn global_config() -> Result<PathBuf> {
     let location = |source: gix::config::Source| source.storage_location(&mut |name| std::env::var_os(name));
-    let (home, xdg) = (location(gix::config::Source::User).context("HOME is not set")?, location(gix::config::Source::Git));
+    let (home, xdg) =
+        (location(gix::config::Source::User).context("HOME is not set")?, location(gix::config::Source::Git));
     Ok(xdg.filter(|xdg| !files::exists(&home) && files::exists(xdg)).unwrap_or(home))
 }
 
 /// The clients that one config file lists.
 pub fn listed_clients(file: &std::path::Path) -> Vec<&'static dyn Client> {
-    Config::of_file(file).map(|config| config.values(CLIENTS_KEY)).unwrap_or_default().iter().filter_map(|name| clients::named(name)).collect()
+    Config::of_file(file)
+        .map(|config| config.values(CLIENTS_KEY))
+        .unwrap_or_default()
+        .iter()
+        .filter_map(|name| clients::named(name))
+        .collect()
 }
 
 pub fn run(args: &Args) -> Result<()> {
@@ -40,14 +46,24 @@ pub fn run(args: &Args) -> Result<()> {
     let known = listed_clients(&config);
     let is_wanted = |client: &&dyn Client| {
         let name = client.name();
-        args.clients.iter().any(|asked| asked == name) || known.iter().any(|known| known.name() == name) || (name == "claude" && args.clients.is_empty() && known.is_empty())
+        args.clients.iter().any(|asked| asked == name)
+            || known.iter().any(|known| known.name() == name)
+            || (name == "claude" && args.clients.is_empty() && known.is_empty())
     };
-    let installations = clients::ALL.into_iter().filter(is_wanted).map(|client| Installation::of(client, repo)).collect::<Result<Vec<_>>>()?;
+    let installations = clients::ALL
+        .into_iter()
+        .filter(is_wanted)
+        .map(|client| Installation::of(client, repo))
+        .collect::<Result<Vec<_>>>()?;
     // One file that cannot be read leaves all of them as they are.
     installations.iter().try_for_each(|installation| installation.is(true).map(drop))?;
 
     set_config(&config, "lease.enabled", &["true".into()])?;
-    set_config(&config, CLIENTS_KEY, &installations.iter().map(|installation| Name::from(installation.client.name())).collect::<Vec<_>>())?;
+    set_config(
+        &config,
+        CLIENTS_KEY,
+        &installations.iter().map(|installation| Name::from(installation.client.name())).collect::<Vec<_>>(),
+    )?;
     for installation in &installations {
         if let Some(repo) = repo.filter(|_| installation.is_local) {
             install::set_excluded(repo, true)?;

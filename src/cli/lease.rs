@@ -37,7 +37,8 @@ pub fn take(args: &TakeArgs) -> Result<()> {
 
 pub fn release(args: &ReleaseArgs) -> Result<()> {
     let here = Here::guarded()?;
-    let holding = args.what.as_ref().map_or_else(|| Ok(Holding::Worktree(here.worktree.clone())), |what| holding(&here, what))?;
+    let holding =
+        args.what.as_ref().map_or_else(|| Ok(Holding::Worktree(here.worktree.clone())), |what| holding(&here, what))?;
     match &here.guard.release(&holding, args.force)?[..] {
         [] => say!("Nobody holds {}.", name(&holding)),
         freed => say!("Released {}, which {} held.", name(&holding), freed.join(" and ")),
@@ -56,7 +57,12 @@ fn name(holding: &Holding) -> String {
 fn holding(here: &Here, typed: &OsStr) -> Result<Holding> {
     let (repo, path, branch) = (&here.guard.repo, canonical(&here.dir.join(typed)), Name::new(typed.as_bytes()));
     let held = here.guard.peek()?.ledger.sites.into_iter().map(|site| site.worktree);
-    let worktrees: Vec<_> = [repo.primary()].into_iter().chain(locate::linked(&repo.common_dir)).chain(held).filter(|worktree| !worktree.is_bare()).collect();
+    let worktrees: Vec<_> = [repo.primary()]
+        .into_iter()
+        .chain(locate::linked(&repo.common_dir))
+        .chain(held)
+        .filter(|worktree| !worktree.is_bare())
+        .collect();
     if let Some(worktree) = worktrees.iter().find(|worktree| worktree.top == path) {
         Ok(Holding::Worktree(worktree.clone()))
     } else if repo.tip(&branch).is_some() {

@@ -47,7 +47,14 @@ pub fn run(args: &Args) -> Result<()> {
         let (kind, what) = describe(entry);
         let place = entry.worktree.as_ref().map(|top| short_path(top.as_path(), &main)).unwrap_or_default();
         let style = if matches!(entry.what, What::Incident { .. } | What::Denial { .. }) { BAD } else { PLAIN };
-        vec![cell(ID, entry.id), cell(DIM, entry.at.ago(now)), cell(style, kind), cell(PLAIN, entry.agents.first().map_or("", String::as_str)), cell(PLAIN, place), cell(PLAIN, what)]
+        vec![
+            cell(ID, entry.id),
+            cell(DIM, entry.at.ago(now)),
+            cell(style, kind),
+            cell(PLAIN, entry.agents.first().map_or("", String::as_str)),
+            cell(PLAIN, place),
+            cell(PLAIN, what),
+        ]
     };
     Ok(output::table(&entries.iter().map(row).collect::<Vec<_>>())?)
 }
@@ -61,8 +68,12 @@ pub fn describe(entry: &Entry) -> (&'static str, String) {
         What::Release => ("release", String::new()),
         What::Ref { old, new } => ("ref", format!("{branch}: {} -> {}", short(old), short(new))),
         What::Denial { rule, refused } => ("denial", format!("{rule}: {refused}")),
-        What::Snapshot { changed, .. } if changed.is_empty() => ("snapshot", format!("on {}", if branch.is_empty() { "no branch".into() } else { branch })),
-        What::Snapshot { changed, more } => ("snapshot", listed(changed.iter().cloned().chain(std::iter::repeat_n(Name::default(), *more)))),
+        What::Snapshot { changed, .. } if changed.is_empty() => {
+            ("snapshot", format!("on {}", if branch.is_empty() { "no branch".into() } else { branch }))
+        }
+        What::Snapshot { changed, more } => {
+            ("snapshot", listed(changed.iter().cloned().chain(std::iter::repeat_n(Name::default(), *more))))
+        }
         What::Incident { summary, .. } => ("incident", summary.clone()),
         What::Restore { of } => ("restore", format!("of {of}")),
     }

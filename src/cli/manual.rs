@@ -47,8 +47,13 @@ fn page() -> Result<Vec<u8>> {
 
 /// Git turns `git lease --help` into `man git-lease`, and `man` looks beside each `bin` directory on `PATH`.
 fn page_paths() -> impl Iterator<Item = PathBuf> {
-    let prefix = executable().ok().and_then(|program| Some(program.parent().filter(|dir| dir.ends_with("bin"))?.parent()?.to_owned()));
-    prefix.into_iter().chain(std::env::home_dir().map(|home| home.join(".local"))).map(|prefix| prefix.join("share/man/man1/git-lease.1"))
+    let prefix = executable()
+        .ok()
+        .and_then(|program| Some(program.parent().filter(|dir| dir.ends_with("bin"))?.parent()?.to_owned()));
+    prefix
+        .into_iter()
+        .chain(std::env::home_dir().map(|home| home.join(".local")))
+        .map(|prefix| prefix.join("share/man/man1/git-lease.1"))
 }
 
 /// The guard works without its page, so a failure is not reported.

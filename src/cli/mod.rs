@@ -59,7 +59,13 @@ pub fn main() -> ExitCode {
     match result {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) if error.is::<Said>() => ExitCode::FAILURE,
-        Err(error) if error.downcast_ref::<std::io::Error>().is_some_and(|error| error.kind() == std::io::ErrorKind::BrokenPipe) => ExitCode::SUCCESS,
+        Err(error)
+            if error
+                .downcast_ref::<std::io::Error>()
+                .is_some_and(|error| error.kind() == std::io::ErrorKind::BrokenPipe) =>
+        {
+            ExitCode::SUCCESS
+        }
         Err(error) => {
             output::error(&error);
             ExitCode::FAILURE
@@ -92,14 +98,21 @@ impl Here {
         let dir = std::env::current_dir().or_else(|error| std::env::var_os("PWD").map(PathBuf::from).ok_or(error))?;
         let worktree = worktree_around(&dir).context("this is not in a git repository")?;
         let guard = Guard::open(worktree.common_dir())?;
-        ensure!(guard.repo.is_trusted(), "{} belongs to another user, and git's safe.directory does not list it", shown(&guard.repo.common_dir));
+        ensure!(
+            guard.repo.is_trusted(),
+            "{} belongs to another user, and git's safe.directory does not list it",
+            shown(&guard.repo.common_dir)
+        );
         Ok(Self { dir, worktree, guard })
     }
 
     /// For a command that has nothing to work on before `init`.
     fn guarded() -> Result<Self> {
         let here = Self::find()?;
-        ensure!(here.guard.state.exists() || here.guard.is_on(false), "this repository is not guarded. Run `git lease init`");
+        ensure!(
+            here.guard.state.exists() || here.guard.is_on(false),
+            "this repository is not guarded. Run `git lease init`"
+        );
         here.guard.tidy_up()?;
         Ok(here)
     }
@@ -108,12 +121,19 @@ impl Here {
     fn path(&self, typed: &Path) -> Option<Name> {
         let full = self.dir.join(typed);
         // The last part may be the very symlink that is meant.
-        let full = full.parent().zip(full.file_name()).map_or_else(|| canonical(&full), |(dir, name)| canonical(dir).join(name));
-        self.worktree.relative(&full).filter(|_| typed.is_relative()).or_else(|| worktree_around(&full)?.relative(&full))
+        let full = full
+            .parent()
+            .zip(full.file_name())
+            .map_or_else(|| canonical(&full), |(dir, name)| canonical(dir).join(name));
+        self.worktree
+            .relative(&full)
+            .filter(|_| typed.is_relative())
+            .or_else(|| worktree_around(&full)?.relative(&full))
     }
 
     fn paths(&self, typed: &[PathBuf]) -> Result<Option<Paths>> {
-        let resolve = |path: &PathBuf| self.path(path).with_context(|| format!("{} is outside the repository", shown(path)));
+        let resolve =
+            |path: &PathBuf| self.path(path).with_context(|| format!("{} is outside the repository", shown(path)));
         let include = typed.iter().map(resolve).collect::<Result<Vec<Name>>>()?;
         Ok((!include.is_empty()).then_some(Paths { include, ..Paths::default() }))
     }
@@ -121,18 +141,24 @@ impl Here {
     /// The id that `typed` is, or is the start of, with its journal entry if there is one.
     fn entry(&self, typed: &str) -> Result<(Id, Option<Entry>)> {
         let typed = typed.to_lowercase();
-        let is_id = typed.len() <= Id::DIGITS && typed.bytes().all(|byte| byte.is_ascii_hexdigit()) && !typed.is_empty();
+        let is_id =
+            typed.len() <= Id::DIGITS && typed.bytes().all(|byte| byte.is_ascii_hexdigit()) && !typed.is_empty();
         ensure!(is_id, "{} is no id. `git lease log` lists them", Name::new(typed));
         let needle = format!(r#"{{"id":"{typed}"#);
         let mut entries = self.guard.state.entries(&needle);
         if typed.len() == Id::DIGITS {
             let (id, entry) = (typed.parse()?, entries.next());
-            ensure!(entry.is_some() || self.guard.store()?.has(id), "nothing has the id {typed}. `git lease log` lists them");
+            ensure!(
+                entry.is_some() || self.guard.store()?.has(id),
+                "nothing has the id {typed}. `git lease log` lists them"
+            );
             return Ok((id, entry));
         }
         match (entries.next(), entries.next()) {
             (Some(only), None) => Ok((only.id, Some(only))),
-            (Some(first), Some(second)) => bail!("{typed} is ambiguous: it could be {}, {} or more", first.id, second.id),
+            (Some(first), Some(second)) => {
+                bail!("{typed} is ambiguous: it could be {}, {} or more", first.id, second.id)
+            }
             (None, _) => bail!("nothing has the id {typed}. `git lease log` lists them"),
         }
     }

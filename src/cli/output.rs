@@ -58,10 +58,15 @@ pub fn cell(style: Style, text: impl Display) -> Cell {
 pub fn table(rows: &[Vec<Cell>]) -> io::Result<()> {
     let width = |text: &str| unicode_width::UnicodeWidthStr::width(text);
     let columns = rows.iter().map(Vec::len).max().unwrap_or_default();
-    let widths: Vec<usize> = (0..columns).map(|at| rows.iter().filter_map(|row| row.get(at)).map(|(_, text)| width(text)).max().unwrap_or_default()).collect();
+    let widths: Vec<usize> = (0..columns)
+        .map(|at| rows.iter().filter_map(|row| row.get(at)).map(|(_, text)| width(text)).max().unwrap_or_default())
+        .collect();
     let format_row = |row: &Vec<Cell>| {
         let used = row.iter().rposition(|(_, text)| !text.is_empty()).map_or(0, |last| last + 1);
-        let cells = row[..used].iter().zip(&widths).map(|((style, text), room)| format!("{style}{text}{style:#}{:1$}", "", room - width(text) + 2));
+        let cells = row[..used]
+            .iter()
+            .zip(&widths)
+            .map(|((style, text), room)| format!("{style}{text}{style:#}{:1$}", "", room - width(text) + 2));
         cells.collect::<String>().trim_end().to_owned() + "\n"
     };
     anstream::stdout().write_all(rows.iter().map(format_row).collect::<String>().as_bytes())

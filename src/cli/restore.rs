@@ -36,7 +36,10 @@ pub fn run(args: &Args) -> Result<()> {
     let ids = match &args.id {
         Some(typed) => {
             let (id, entry) = here.entry(typed)?;
-            anyhow::ensure!(entry.is_none_or(|entry| entry.what.has_snapshot()), "{id} has no snapshot. Restore an incident, a snapshot or a restore");
+            anyhow::ensure!(
+                entry.is_none_or(|entry| entry.what.has_snapshot()),
+                "{id} has no snapshot. Restore an incident, a snapshot or a restore"
+            );
             vec![id]
         }
         None => match here.guard.choose(Some(&here.worktree))? {
@@ -44,7 +47,13 @@ pub fn run(args: &Args) -> Result<()> {
             Choice::Several(incidents) => {
                 say!("Several worktrees are damaged, so nothing was changed. Choose:");
                 for incident in incidents {
-                    say!("\n{}, {}: {}\n  git lease restore {}", shown(&incident.worktree.top), incident.at.ago(Time::now()), incident.summary, incident.id);
+                    say!(
+                        "\n{}, {}: {}\n  git lease restore {}",
+                        shown(&incident.worktree.top),
+                        incident.at.ago(Time::now()),
+                        incident.summary,
+                        incident.id
+                    );
                 }
                 return Err(Said.into());
             }
@@ -89,13 +98,23 @@ fn list(items: &[Item]) -> Result<()> {
 fn plan(before: &Snapshot, restoration: &Restoration<'_>, dry_run: bool) -> Result<()> {
     let (steps, objects) = (&restoration.plan.steps, &restoration.objects);
     let verb = if dry_run { "Would restore" } else { "Restoring" };
-    say!("{BOLD}{verb} {}{BOLD:#} from {ID}{}{ID:#} ({})", shown(&before.worktree.top), before.id, before.taken.ago(Time::now()));
+    say!(
+        "{BOLD}{verb} {}{BOLD:#} from {ID}{}{ID:#} ({})",
+        shown(&before.worktree.top),
+        before.id,
+        before.taken.ago(Time::now())
+    );
     // In a worktree that is made again, the uncommitted files are what the user is waiting for.
     let is_rebuilt = steps.iter().any(|step| step.item == Item::Worktree);
-    let is_notable = |step: &&Step| !is_rebuilt || step.item.path().is_none_or(|path| matches!(step.item, Item::File(_)) && before.files.contains_key(path));
+    let is_notable = |step: &&Step| {
+        !is_rebuilt
+            || step.item.path().is_none_or(|path| matches!(step.item, Item::File(_)) && before.files.contains_key(path))
+    };
     let row = |Step { item, from, to }: &Step| {
         let change = match (item, from, to) {
-            (Item::Branch(_) | Item::Head | Item::Config(_), ..) => format!("{} -> {}", diff::words(from, objects), diff::words(to, objects)),
+            (Item::Branch(_) | Item::Head | Item::Config(_), ..) => {
+                format!("{} -> {}", diff::words(from, objects), diff::words(to, objects))
+            }
             (_, _, Value::Absent) => "remove".to_owned(),
             (_, Value::Absent, _) => "bring back".to_owned(),
             _ => "put back".to_owned(),
@@ -111,14 +130,18 @@ fn plan(before: &Snapshot, restoration: &Restoration<'_>, dry_run: bool) -> Resu
     }
     let displaced = restoration.displaced();
     if !displaced.is_empty() && !dry_run {
-        say!("The commit that this takes off the branch is kept. Its author can have it with: git cherry-pick {}", listed(displaced.iter().map(|commit| commit.short())));
+        say!(
+            "The commit that this takes off the branch is kept. Its author can have it with: git cherry-pick {}",
+            listed(displaced.iter().map(|commit| commit.short()))
+        );
     }
     diff::omissions(before)
 }
 
 /// Counts files on a terminal, once the work has taken long enough to be noticed.
 fn progress() -> impl FnMut(usize, usize) {
-    let (mut next, is_terminal, mut is_shown) = (Instant::now() + Duration::from_millis(500), std::io::stderr().is_terminal(), false);
+    let (mut next, is_terminal, mut is_shown) =
+        (Instant::now() + Duration::from_millis(500), std::io::stderr().is_terminal(), false);
     move |done, all| {
         if is_terminal && (Instant::now() >= next || (is_shown && done == all)) {
             (next, is_shown) = (Instant::now() + Duration::from_millis(100), true);

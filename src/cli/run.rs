@@ -23,8 +23,10 @@ pub fn run(args: &Args) -> Result<()> {
     ensure!(here.guard.is_on(true), "this repository has opted out of the guard. Run `git lease init`");
     ensure!(!here.worktree.is_bare(), "a lease is on a worktree, and this is a bare repository");
     let program = Path::new(&args.program[0]);
-    let name = args.name.clone().unwrap_or_else(|| program.file_name().unwrap_or_default().to_string_lossy().into_owned());
+    let name =
+        args.name.clone().unwrap_or_else(|| program.file_name().unwrap_or_default().to_string_lossy().into_owned());
     let (variable, token) = here.guard.become_agent(&name, &here.worktree)?;
     here.guard.hire_companion()?;
-    Err(Command::new(program).args(&args.program[1..]).env(variable, token).exec()).with_context(|| format!("cannot run {}", shown(program)))
+    Err(Command::new(program).args(&args.program[1..]).env(variable, token).exec())
+        .with_context(|| format!("cannot run {}", shown(program)))
 }

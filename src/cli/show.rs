@@ -28,12 +28,19 @@ pub fn run(args: &Args) -> Result<()> {
     let objects = store.objects()?.and(&here.guard.repo.objects()?);
     let snapshot = entry.as_ref().is_none_or(|entry| entry.what.has_snapshot()).then(|| store.load(id)).transpose()?;
     let sides = sides(&here, entry.as_ref(), snapshot.as_ref());
-    let views = sides.as_ref().map(|(old, new)| anyhow::Ok((View::new(old, &objects)?, View::new(new, &objects)?))).transpose()?;
+    let views = sides
+        .as_ref()
+        .map(|(old, new)| anyhow::Ok((View::new(old, &objects)?, View::new(new, &objects)?)))
+        .transpose()?;
     let only = snapshot.as_ref().and_then(|snapshot| snapshot.damage.as_ref()?.only.clone());
-    let mut items = only.map_or_else(|| views.as_ref().map_or(Ok(Default::default()), |(old, new)| old.differences(new)), Ok)?;
-    items.retain(|item| paths.as_ref().is_none_or(|paths: &Paths| item.path().is_some_and(|path| paths.contains(path))));
+    let mut items =
+        only.map_or_else(|| views.as_ref().map_or(Ok(Default::default()), |(old, new)| old.differences(new)), Ok)?;
+    items
+        .retain(|item| paths.as_ref().is_none_or(|paths: &Paths| item.path().is_some_and(|path| paths.contains(path))));
     if args.json {
-        return output::json(&json!({ "id": id, "entry": entry, "changes": items, "skipped": snapshot.map(|snapshot| snapshot.skipped) }));
+        return output::json(
+            &json!({ "id": id, "entry": entry, "changes": items, "skipped": snapshot.map(|snapshot| snapshot.skipped) }),
+        );
     }
     if let Some(entry) = &entry {
         let (kind, what) = log::describe(entry);
@@ -60,9 +67,14 @@ fn sides(here: &Here, entry: Option<&Entry>, snapshot: Option<&Snapshot>) -> Opt
     match (snapshot, entry.map(|entry| &entry.what)) {
         (Some(snapshot), _) => Some(match &snapshot.damage {
             Some(damage) => (snapshot.clone(), (*damage.after).clone()),
-            None => (Snapshot { head: snapshot.head.clone(), config: snapshot.config.clone(), ..at_commit(snapshot.base) }, snapshot.clone()),
+            None => (
+                Snapshot { head: snapshot.head.clone(), config: snapshot.config.clone(), ..at_commit(snapshot.base) },
+                snapshot.clone(),
+            ),
         }),
-        (None, Some(What::Ref { old: Some(old), new: Some(new) })) => Some((at_commit(Some(*old)), at_commit(Some(*new)))),
+        (None, Some(What::Ref { old: Some(old), new: Some(new) })) => {
+            Some((at_commit(Some(*old)), at_commit(Some(*new))))
+        }
         _ => None,
     }
 }
@@ -70,12 +82,17 @@ fn sides(here: &Here, entry: Option<&Entry>, snapshot: Option<&Snapshot>) -> Opt
 fn changes(old: &View<'_>, new: &View<'_>, items: &std::collections::BTreeSet<Item>, objects: &Objects) -> Result<()> {
     let is_whole = items.contains(&Item::Worktree);
     // Of a whole worktree that came or went, only what no commit has is worth reading.
-    let is_notable = |path: &Name| !is_whole || old.snapshot.files.contains_key(path) || new.snapshot.files.contains_key(path);
+    let is_notable =
+        |path: &Name| !is_whole || old.snapshot.files.contains_key(path) || new.snapshot.files.contains_key(path);
     for item in items {
         let (from, to) = (old.get(item)?, new.get(item)?);
         match item {
             Item::File(path) if is_notable(path) => diff::file(path, from.blob(), to.blob(), objects)?,
-            Item::Index(path) if is_whole || (items.contains(&Item::File(path.clone())) && new.file(path)?.blob() == to.blob() && old.snapshot.base != new.snapshot.base) => {}
+            Item::Index(path)
+                if is_whole
+                    || (items.contains(&Item::File(path.clone()))
+                        && new.file(path)?.blob() == to.blob()
+                        && old.snapshot.base != new.snapshot.base) => {}
             Item::File(_) => {}
             _ => say!("{item}: {} -> {}", diff::words(&from, objects), diff::words(&to, objects)),
         }

@@ -64,15 +64,24 @@ pub fn run(args: &Args) -> Result<()> {
         doing: doing(&ledger, agent),
         leases: leases(&ledger, agent),
     };
-    let incidents = ledger.incidents.iter().rev().map(|open| IncidentRow { id: open.id, at: open.at, worktree: Name::from_path(&open.worktree.top), summary: open.summary.clone(), quiet: open.quiet });
+    let incidents = ledger.incidents.iter().rev().map(|open| IncidentRow {
+        id: open.id,
+        at: open.at,
+        worktree: Name::from_path(&open.worktree.top),
+        summary: open.summary.clone(),
+        quiet: open.quiet,
+    });
     let mut agents: Vec<AgentRow> = ledger.live_agents().map(row).collect();
     agents.sort_by(|left, right| left.name.cmp(&right.name));
-    let status = Status { guarded: guard.is_on(false), armed: ledger.armed.is_some(), agents, incidents: incidents.collect() };
+    let status =
+        Status { guarded: guard.is_on(false), armed: ledger.armed.is_some(), agents, incidents: incidents.collect() };
     if args.json {
         return output::json(&status);
     }
     let main = guard.repo.primary().top;
-    let mut rows = vec![["AGENT", "STATE", "LAST ACTIVE", "WORKTREE", "BRANCHES", "DOING"].map(|title| cell(BOLD, title)).to_vec()];
+    let mut rows = vec![
+        ["AGENT", "STATE", "LAST ACTIVE", "WORKTREE", "BRANCHES", "DOING"].map(|title| cell(BOLD, title)).to_vec(),
+    ];
     for agent in &status.agents {
         let (style, state) = if agent.state == Activity::Working { (GOOD, "working") } else { (DIM, "idle") };
         let mut who = vec![cell(PLAIN, &agent.name), cell(style, state), cell(PLAIN, agent.last_active.ago(now))];
@@ -82,7 +91,13 @@ pub fn run(args: &Args) -> Result<()> {
             let place = if lease.present { cell(PLAIN, place) } else { cell(BAD, format!("{place} (gone)")) };
             let others = lease.branches.iter().filter(|name| Some(*name) != lease.branch.as_ref());
             let start = std::mem::replace(&mut who, vec![cell(PLAIN, ""); 3]);
-            rows.push(start.into_iter().chain([place, cell(PLAIN, listed(lease.branch.iter().chain(others)))]).chain(doing.take()).collect());
+            rows.push(
+                start
+                    .into_iter()
+                    .chain([place, cell(PLAIN, listed(lease.branch.iter().chain(others)))])
+                    .chain(doing.take())
+                    .collect(),
+            );
         }
         rows.extend(doing.map(|doing| [who, vec![cell(DIM, "none"), cell(PLAIN, ""), doing]].concat()));
     }
@@ -92,7 +107,12 @@ pub fn run(args: &Args) -> Result<()> {
         (true, false) => output::table(&rows)?,
     }
     for incident in status.incidents.iter().filter(|incident| !incident.quiet) {
-        say!("\n{BAD}Incident{BAD:#} in {}, {}: {}", short_path(incident.worktree.as_path(), &main), incident.at.ago(now), incident.summary);
+        say!(
+            "\n{BAD}Incident{BAD:#} in {}, {}: {}",
+            short_path(incident.worktree.as_path(), &main),
+            incident.at.ago(now),
+            incident.summary
+        );
         say!("  To undo it: git lease restore {}", incident.id);
     }
     Ok(())
@@ -105,7 +125,12 @@ fn leases(ledger: &Ledger, agent: &Agent) -> Vec<LeaseRow> {
             home: agent.lives_in(&site.worktree),
             present: site.present,
             branch: site.branch.clone(),
-            branches: site.branches.iter().filter(|branch| site.is_on(&branch.name) || branch.owner == Some(agent.id)).map(|branch| branch.name.clone()).collect(),
+            branches: site
+                .branches
+                .iter()
+                .filter(|branch| site.is_on(&branch.name) || branch.owner == Some(agent.id))
+                .map(|branch| branch.name.clone())
+                .collect(),
         })
         .collect();
     leases.sort_by_key(|lease| !lease.home);
@@ -118,7 +143,12 @@ fn doing(ledger: &Ledger, agent: &Agent) -> String {
         Purpose::Shell(_) => "running a command",
         Purpose::Spawn { .. } | Purpose::Other => "in a tool call",
     });
-    let mut edits = ledger.leases(agent.id).flat_map(|site| &site.edits).filter(|edit| edit.by == agent.id).map(|edit| &edit.path).peekable();
+    let mut edits = ledger
+        .leases(agent.id)
+        .flat_map(|site| &site.edits)
+        .filter(|edit| edit.by == agent.id)
+        .map(|edit| &edit.path)
+        .peekable();
     let edited = edits.peek().is_some().then(|| format!("has edited {}", listed(edits)));
     call.map(str::to_owned).into_iter().chain(edited).collect::<Vec<_>>().join("; ")
 }

@@ -43,11 +43,17 @@ pub fn run(args: &Args) -> Result<()> {
         install::set_excluded(repo, false)?;
     }
     // Hooks that run everywhere, from `init --global` or the plugin, would guard it again at the next call.
-    let opts_out = !args.global && (Config::global()?.settings().enabled == Some(true) || (!is_opted_in && (guard.state.has_ledger() || repo.settings.enabled == Some(false))));
+    let opts_out = !args.global
+        && (Config::global()?.settings().enabled == Some(true)
+            || (!is_opted_in && (guard.state.has_ledger() || repo.settings.enabled == Some(false))));
     repo.set_config(CLIENTS_KEY, &[])?;
     repo.set_config("lease.enabled", opts_out.then(|| "false".into()).as_slice())?;
     guard.stand_down()?;
-    say!("git-lease no longer guards {}{}.", shown(&repo.primary().top), if opts_out { ", which now has lease.enabled=false" } else { "" });
+    say!(
+        "git-lease no longer guards {}{}.",
+        shown(&repo.primary().top),
+        if opts_out { ", which now has lease.enabled=false" } else { "" }
+    );
     if args.purge {
         files::remove(guard.state.dir())?;
     } else if guard.state.exists() {

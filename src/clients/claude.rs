@@ -26,7 +26,8 @@ pub fn client_pid() -> Option<u32> {
 
 /// Copilot and Cursor also run Claude Code's hooks, with other fields and other ideas of a reply.
 pub fn is_another_client() -> bool {
-    ["COPILOT_CLI", "CURSOR_VERSION"].iter().any(|name| std::env::var_os(name).is_some()) && std::env::var_os("CLAUDE_PROJECT_DIR").is_some()
+    ["COPILOT_CLI", "CURSOR_VERSION"].iter().any(|name| std::env::var_os(name).is_some())
+        && std::env::var_os("CLAUDE_PROJECT_DIR").is_some()
 }
 
 impl Client for Claude {
@@ -36,7 +37,9 @@ impl Client for Claude {
 
     fn happening(&self, event: &str, payload: &Payload<'_>) -> Result<Option<Happening>> {
         // Either client may itself have been started by Claude Code, or have started it, so the payload decides.
-        if payload.has("cursor_version") || (is_another_client() && (payload.has("timestamp") || client_pid().is_none())) {
+        if payload.has("cursor_version")
+            || (is_another_client() && (payload.has("timestamp") || client_pid().is_none()))
+        {
             return Ok(None);
         }
         let (input, response) = (payload.object("tool_input"), payload.object("tool_response"));
@@ -44,7 +47,10 @@ impl Client for Claude {
             "PreToolUse" => None,
             "PostToolUse" | "PostToolUseFailure" => Some(Outcome {
                 failed: event != "PostToolUse",
-                background: event == "PostToolUse" && (response.has("backgroundTaskId") || input.flag("run_in_background") || payload.is("tool_name", "Monitor")),
+                background: event == "PostToolUse"
+                    && (response.has("backgroundTaskId")
+                        || input.flag("run_in_background")
+                        || payload.is("tool_name", "Monitor")),
                 entered: response.path("worktreePath").ok().map(|path| (path, own_dir())),
             }),
             _ => return Ok(payload.lifecycle(event)),
@@ -56,10 +62,15 @@ impl Client for Claude {
             "PowerShell" => Tool::Opaque,
             "Write" | "Edit" | "MultiEdit" => Tool::Edit { path: input.path("file_path")?, replaces: name == "Write" },
             "NotebookEdit" => Tool::Edit { path: input.path("notebook_path")?, replaces: false },
-            "EnterWorktree" if input.has("path") => Tool::Enter { path: payload.cwd()?.join(input.path("path")?), resets: None },
+            "EnterWorktree" if input.has("path") => {
+                Tool::Enter { path: payload.cwd()?.join(input.path("path")?), resets: None }
+            }
             "EnterWorktree" => {
                 let name = input.optional::<String>("name")?.unwrap_or_default().replace('/', "+");
-                Tool::Enter { path: Path::new(".claude/worktrees").join(&name), resets: Some(format!("worktree-{name}")) }
+                Tool::Enter {
+                    path: Path::new(".claude/worktrees").join(&name),
+                    resets: Some(format!("worktree-{name}")),
+                }
             }
             "ExitWorktree" => Tool::Exit { removes: input.is("action", "remove") },
             "Agent" | "Task" => Tool::Spawn { isolated: input.is("isolation", "worktree") },
@@ -73,7 +84,11 @@ impl Client for Claude {
         let mut caller = Caller { claims: true, ..payload.caller(self.name(), client_pid())? };
         if let Some(child) = &caller.child {
             // A subagent's id is `a` and sixteen digits. A teammate's has its name in between.
-            caller.label = child.strip_prefix('a').and_then(|rest| rest.rsplit_once('-')).filter(|(_, digits)| digits.len() == 16).map(|(name, _)| name.to_owned());
+            caller.label = child
+                .strip_prefix('a')
+                .and_then(|rest| rest.rsplit_once('-'))
+                .filter(|(_, digits)| digits.len() == 16)
+                .map(|(name, _)| name.to_owned());
             caller.teammate = caller.label.is_some();
             caller.origin = payload.path("transcript_path").ok().and_then(|transcript| origin(&transcript, child));
         }
@@ -97,7 +112,10 @@ impl Client for Claude {
 
     fn entries(&self, executable: &str, tools: &[String]) -> Entries {
         let mut hooks = manifest(include_str!("../../hooks/claude/hooks/hooks.json"), executable);
-        let patterns = tools.iter().filter(|tool| !tool.starts_with("mcp__")).map(|tool| tool.replace(|c: char| !c.is_alphanumeric() && !"_-*".contains(c), ".").replace('*', ".*"));
+        let patterns = tools
+            .iter()
+            .filter(|tool| !tool.starts_with("mcp__"))
+            .map(|tool| tool.replace(|c: char| !c.is_alphanumeric() && !"_-*".contains(c), ".").replace('*', ".*"));
         let further: String = patterns.flat_map(|pattern| ["|".to_owned(), pattern]).collect();
         let groups = hooks["hooks"].as_object_mut().into_iter().flat_map(|events| events.values_mut());
         for matcher in groups.filter_map(|groups| groups[0].get_mut("matcher")) {
@@ -109,8 +127,14 @@ impl Client for Claude {
 
 /// No event names a child's parent. This file of the client's does, from the child's first call on.
 fn origin(transcript: &Path, child: &str) -> Option<Origin> {
-    let text = String::from_utf8(files::read_small(transcript.with_extension("").join(format!("subagents/agent-{child}.meta.json"))).ok()?).ok()?;
+    let text = String::from_utf8(
+        files::read_small(transcript.with_extension("").join(format!("subagents/agent-{child}.meta.json"))).ok()?,
+    )
+    .ok()?;
     let meta = Payload::parse(&text).ok()?;
     let has_own_worktree = meta.path("worktreePath").is_ok_and(|path| path.ends_with(format!("agent-{child}")));
-    Some(Origin { parent: meta.text("parentAgentId").ok(), isolated: meta.flag("spawnedWithWorktree") || has_own_worktree })
+    Some(Origin {
+        parent: meta.text("parentAgentId").ok(),
+        isolated: meta.flag("spawnedWithWorktree") || has_own_worktree,
+    })
 }

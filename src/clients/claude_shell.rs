@@ -39,10 +39,24 @@ pub fn claim(common_dir: &Path, shell: u32, script: &[u8]) -> Result<Vec<u8>> {
     Ok(match guard::claim(common_dir, client, shell, &evaluated(script), own_dir())? {
         Claim::Refused(reason) => [b"printf '%s\\n' ", &script_word(reason)[..], b" >&2; exit 1"].concat(),
         Claim::Granted { variables, may_delete } => {
-            let mut code: Vec<u8> = variables.iter().flat_map(|(name, value)| [format!("export {name}=").as_bytes(), &script_word(value), b"\n"].concat()).collect();
+            let mut code: Vec<u8> = variables
+                .iter()
+                .flat_map(|(name, value)| [format!("export {name}=").as_bytes(), &script_word(value), b"\n"].concat())
+                .collect();
             // Once `git clean -x` has deleted the hook entries, no hook is left that could put them back.
-            if let Some(settings) = may_delete.then(|| local_file(&locate::primary(common_dir))).filter(|settings| files::exists(settings)) {
-                let mend = [b"[ -e ", &script_word(settings)[..], b" ] || ", &script_word(executable()?), b" hook mend ", &script_word(common_dir), b" || :"].concat();
+            if let Some(settings) =
+                may_delete.then(|| local_file(&locate::primary(common_dir))).filter(|settings| files::exists(settings))
+            {
+                let mend = [
+                    b"[ -e ",
+                    &script_word(settings)[..],
+                    b" ] || ",
+                    &script_word(executable()?),
+                    b" hook mend ",
+                    &script_word(common_dir),
+                    b" || :",
+                ]
+                .concat();
                 code.extend([b"trap ", &script_word(crate::model::Name::new(mend))[..], b" EXIT\n"].concat());
             }
             code

@@ -25,9 +25,13 @@ impl Client for Copilot {
         let tool = match name.as_str() {
             "Bash" | "bash" => Tool::Shell(input.text("command")?),
             "powershell" => Tool::Opaque,
-            "Write" | "Edit" if input.has("path") => Tool::Edit { path: input.path("path")?, replaces: name == "Write" },
+            "Write" | "Edit" if input.has("path") => {
+                Tool::Edit { path: input.path("path")?, replaces: name == "Write" }
+            }
             // A patch is reported as an edit too, with its text as the whole input or as one field.
-            "Edit" | "apply_patch" => Tool::Patch(payload.text("tool_input").or_else(|_| input.text("input")).or_else(|_| input.text("patch"))?),
+            "Edit" | "apply_patch" => Tool::Patch(
+                payload.text("tool_input").or_else(|_| input.text("input")).or_else(|_| input.text("patch"))?,
+            ),
             _ => payload.other_tool(name),
         };
         Ok(Some(payload.call(tool, None, (event != "PreToolUse").then(Outcome::default))))
@@ -47,7 +51,11 @@ impl Client for Copilot {
 
     fn encode(&self, event: &str, reply: &Reply) -> Value {
         // It reads the nested form before a call only.
-        if event == "PreToolUse" { nested_reply(event, reply).into() } else { json!({ "additionalContext": reply.for_model.join("\n") }) }
+        if event == "PreToolUse" {
+            nested_reply(event, reply).into()
+        } else {
+            json!({ "additionalContext": reply.for_model.join("\n") })
+        }
     }
 
     fn user_file(&self) -> Option<PathBuf> {
@@ -55,6 +63,9 @@ impl Client for Copilot {
     }
 
     fn entries(&self, executable: &str, _: &[String]) -> Entries {
-        Entries::Whole(format!("{:#}\n", manifest(include_str!("../../hooks/copilot.json"), &shell_command(executable, self))))
+        Entries::Whole(format!(
+            "{:#}\n",
+            manifest(include_str!("../../hooks/copilot.json"), &shell_command(executable, self))
+        ))
     }
 }

@@ -31,7 +31,9 @@ impl Client for Gemini {
         let (name, input) = (payload.text("tool_name")?, payload.object("tool_input"));
         let (tool, dir) = match name.as_str() {
             "run_shell_command" => (Tool::Shell(input.text("command")?), input.path("dir_path").ok()),
-            "write_file" | "replace" => (Tool::Edit { path: input.path("file_path")?, replaces: name == "write_file" }, None),
+            "write_file" | "replace" => {
+                (Tool::Edit { path: input.path("file_path")?, replaces: name == "write_file" }, None)
+            }
             _ => (payload.other_tool(name), None),
         };
         Ok(Some(payload.call(tool, dir, (event == "AfterTool").then(Outcome::default))))
@@ -57,6 +59,8 @@ impl Client for Gemini {
     }
 
     fn approval(&self) -> Option<&'static str> {
-        Some("Gemini asks you to trust each worktree, and switches git's hook files off: stopping its scripts takes git 2.54")
+        Some(
+            "Gemini asks you to trust each worktree, and switches git's hook files off: stopping its scripts takes git 2.54",
+        )
     }
 }

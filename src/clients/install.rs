@@ -27,7 +27,8 @@ pub enum Entries {
 
 /// A manifest from `hooks/`, with `command` wherever it names the guard.
 pub(super) fn manifest(text: &str, command: &str) -> Value {
-    serde_json::from_str(&text.replace(r#""git-lease""#, &Value::from(command).to_string())).expect("the manifests are JSON")
+    serde_json::from_str(&text.replace(r#""git-lease""#, &Value::from(command).to_string()))
+        .expect("the manifests are JSON")
 }
 
 /// For clients that run hooks through a shell. Some block every tool when a hook's program is missing.
@@ -54,9 +55,20 @@ impl Installation {
             let main = repo.primary();
             !main.is_bare() && !repo.index(&main).is_ok_and(|index| index.tracks(&claude::LOCAL_SETTINGS.into()))
         };
-        let local = repo.filter(|_| client.name() == Claude.name()).filter(is_untracked).map(|repo| claude::local_file(&repo.primary()));
-        let tools = repo.map_or_else(|| crate::repo::Config::global().map(|config| config.settings().mutating_tools), |repo| Ok(repo.settings.mutating_tools.clone()))?;
-        Ok(Self { client, is_local: local.is_some(), file: local.or_else(|| client.user_file()).context("HOME is not set")?, tools })
+        let local = repo
+            .filter(|_| client.name() == Claude.name())
+            .filter(is_untracked)
+            .map(|repo| claude::local_file(&repo.primary()));
+        let tools = repo.map_or_else(
+            || crate::repo::Config::global().map(|config| config.settings().mutating_tools),
+            |repo| Ok(repo.settings.mutating_tools.clone()),
+        )?;
+        Ok(Self {
+            client,
+            is_local: local.is_some(),
+            file: local.or_else(|| client.user_file()).context("HOME is not set")?,
+            tools,
+        })
     }
 
     fn read(&self) -> Result<Option<String>> {
@@ -70,12 +82,17 @@ impl Installation {
     fn texts(&self, installed: bool) -> Result<(Option<String>, Option<String>)> {
         let plan = || {
             let (old, program) = (self.read()?, executable()?);
-            let new = match self.client.entries(program.to_str().context("the path of git-lease is not UTF-8")?, &self.tools) {
+            let new = match self
+                .client
+                .entries(program.to_str().context("the path of git-lease is not UTF-8")?, &self.tools)
+            {
                 Entries::Whole(text) => installed.then_some(text),
                 Entries::Among(_) if !installed && old.is_none() => None,
                 Entries::Among(hooks) => {
                     let new = settings::with_entries(old.as_deref().unwrap_or_default(), installed.then_some(&hooks))?;
-                    let is_emptied = new.split_whitespace().collect::<String>() == "{}" && old.as_ref() != Some(&new) && !self.file.is_symlink();
+                    let is_emptied = new.split_whitespace().collect::<String>() == "{}"
+                        && old.as_ref() != Some(&new)
+                        && !self.file.is_symlink();
                     (!is_emptied).then_some(new)
                 }
             };
@@ -100,7 +117,8 @@ impl Installation {
             Some(text) => {
                 std::fs::create_dir_all(dir)?;
                 let mode = std::fs::metadata(&target).map_or(0o644, |metadata| metadata.permissions().mode() & 0o777);
-                files::replace(&target, text.as_bytes(), mode).with_context(|| format!("cannot write {}", shown(&self.file)))?;
+                files::replace(&target, text.as_bytes(), mode)
+                    .with_context(|| format!("cannot write {}", shown(&self.file)))?;
             }
             None => {
                 files::remove(&target)?;
@@ -117,7 +135,9 @@ pub fn set_excluded(repo: &Repo, excluded: bool) -> Result<()> {
     let old = std::fs::read(&file).unwrap_or_default();
     let new = if !excluded {
         old.replace(EXCLUDED, "")
-    } else if repo.ignored_part(&repo.primary(), &Name::from(claude::LOCAL_SETTINGS), false)?.is_some() || old.contains_str(EXCLUDED) {
+    } else if repo.ignored_part(&repo.primary(), &Name::from(claude::LOCAL_SETTINGS), false)?.is_some()
+        || old.contains_str(EXCLUDED)
+    {
         return Ok(());
     } else {
         // In front, because the last line may lack its newline.
@@ -134,7 +154,13 @@ pub fn set_excluded(repo: &Repo, excluded: bool) -> Result<()> {
 /// Put back the local entries that a call has deleted, and tell the user.
 pub fn mend(common_dir: &Path) -> Result<()> {
     let guard = Guard::open(common_dir)?;
-    let is_wanted = guard.repo.config.local_keys("lease", |_, name| name == "client").values().flatten().any(|name| **name == *Claude.name().as_bytes());
+    let is_wanted = guard
+        .repo
+        .config
+        .local_keys("lease", |_, name| name == "client")
+        .values()
+        .flatten()
+        .any(|name| **name == *Claude.name().as_bytes());
     let installation = Installation::of(&Claude, Some(&guard.repo))?;
     if is_wanted && guard.is_on(false) && installation.is_local && installation.set(true)? {
         guard.tell_user(format!("git-lease: a command deleted {}. The guard's hooks are put back, but any other settings in that file are gone.", shown(&installation.file)))?;

@@ -56,7 +56,8 @@ pub trait Client: Sync {
     }
 }
 
-pub const ALL: [&dyn Client; 5] = [&claude::Claude, &codex::Codex, &gemini::Gemini, &copilot::Copilot, &opencode::OpenCode];
+pub const ALL: [&dyn Client; 5] =
+    [&claude::Claude, &codex::Codex, &gemini::Gemini, &copilot::Copilot, &opencode::OpenCode];
 
 pub fn named(name: &str) -> Option<&'static dyn Client> {
     ALL.into_iter().find(|client| client.name() == name)
@@ -87,7 +88,8 @@ pub fn answer(client: &dyn Client, input: &[u8]) -> Option<Value> {
         }
         Err(cause) if name == client.before_event() => {
             let call = call.unwrap_or(ToolCall { key: 0, tool: Tool::Opaque, dir: None });
-            let event = Event { cwd: cwd.unwrap_or_else(own_dir), ..bare_event(Caller::default(), Happening::Before(call)) };
+            let event =
+                Event { cwd: cwd.unwrap_or_else(own_dir), ..bare_event(Caller::default(), Happening::Before(call)) };
             guard::handle_malformed(&event, &format!("{cause:#}"))
         }
         Ok(None) | Err(_) => return None,
@@ -104,9 +106,15 @@ fn bare_event(caller: Caller, happening: Happening) -> Event {
     let is_claude = matches!(caller.client.as_str(), "claude" | "");
     Event {
         cwd: own_dir(),
-        project: std::env::var_os("CLAUDE_PROJECT_DIR").filter(|_| is_claude).map(PathBuf::from).or_else(|| Some(own_dir())),
+        project: std::env::var_os("CLAUDE_PROJECT_DIR")
+            .filter(|_| is_claude)
+            .map(PathBuf::from)
+            .or_else(|| Some(own_dir())),
         everywhere: is_claude && std::env::var_os("CLAUDE_PLUGIN_ROOT").is_some(),
-        reaches_model: matches!(happening, Happening::Start { .. } | Happening::Prompt | Happening::Before(_) | Happening::After(..)),
+        reaches_model: matches!(
+            happening,
+            Happening::Start { .. } | Happening::Prompt | Happening::Before(_) | Happening::After(..)
+        ),
         reaches_user: !matches!(happening, Happening::End { .. }),
         caller,
         happening,
@@ -115,5 +123,8 @@ fn bare_event(caller: Caller, happening: Happening) -> Event {
 
 /// A folder that a variable names, or else one in the home directory.
 fn user_dir(variable: &str, default: &str) -> Option<PathBuf> {
-    std::env::var_os(variable).filter(|dir| !dir.is_empty()).map(PathBuf::from).or_else(|| Some(std::env::home_dir()?.join(Path::new(default))))
+    std::env::var_os(variable)
+        .filter(|dir| !dir.is_empty())
+        .map(PathBuf::from)
+        .or_else(|| Some(std::env::home_dir()?.join(Path::new(default))))
 }

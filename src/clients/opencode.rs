@@ -24,7 +24,9 @@ impl Client for OpenCode {
         let (name, input) = (payload.text("tool_name")?, payload.object("tool_input"));
         let (tool, dir) = match name.as_str() {
             "bash" => (Tool::Shell(input.text("command")?), input.path("workdir").ok()),
-            "write" | "edit" | "multiedit" => (Tool::Edit { path: input.path("filePath")?, replaces: name == "write" }, None),
+            "write" | "edit" | "multiedit" => {
+                (Tool::Edit { path: input.path("filePath")?, replaces: name == "write" }, None)
+            }
             "apply_patch" | "patch" => (Tool::Patch(input.text("patchText")?), None),
             _ => (payload.other_tool(name), None),
         };
@@ -35,7 +37,13 @@ impl Client for OpenCode {
         let mut caller = payload.caller(self.name(), payload.optional("pid")?)?;
         caller.origin = payload.id("parent_id").ok().map(|parent| Origin { parent: Some(parent), isolated: false });
         let cwd = payload.cwd()?;
-        Ok(Event { project: Some(cwd.clone()), cwd, reaches_model: event == "PostToolUse", reaches_user: false, ..bare_event(caller, happening) })
+        Ok(Event {
+            project: Some(cwd.clone()),
+            cwd,
+            reaches_model: event == "PostToolUse",
+            reaches_user: false,
+            ..bare_event(caller, happening)
+        })
     }
 
     fn encode(&self, _: &str, reply: &Reply) -> Value {
@@ -47,6 +55,8 @@ impl Client for OpenCode {
     }
 
     fn entries(&self, executable: &str, _: &[String]) -> Entries {
-        Entries::Whole(include_str!("../../hooks/opencode.ts").replace(r#""git-lease""#, &json!(executable).to_string()))
+        Entries::Whole(
+            include_str!("../../hooks/opencode.ts").replace(r#""git-lease""#, &json!(executable).to_string()),
+        )
     }
 }

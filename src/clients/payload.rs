@@ -29,7 +29,9 @@ impl<'a> Payload<'a> {
     }
 
     pub fn optional<T: DeserializeOwned>(&self, key: &str) -> Result<Option<T>> {
-        self.0.get(key).map_or(Ok(None), |raw| serde_json::from_str(raw.get()).with_context(|| format!("the field {key} is malformed")))
+        self.0.get(key).map_or(Ok(None), |raw| {
+            serde_json::from_str(raw.get()).with_context(|| format!("the field {key} is malformed"))
+        })
     }
 
     pub fn text(&self, key: &str) -> Result<String> {
@@ -62,14 +64,23 @@ impl<'a> Payload<'a> {
     /// Ids end up in file names and messages.
     pub fn id(&self, key: &str) -> Result<String> {
         let id = self.text(key)?;
-        ensure!(!id.is_empty() && id.len() <= 256 && !id.contains(|c: char| c.is_control() || c == '/'), "the field {key} is no valid id");
+        ensure!(
+            !id.is_empty() && id.len() <= 256 && !id.contains(|c: char| c.is_control() || c == '/'),
+            "the field {key} is no valid id"
+        );
         Ok(id)
     }
 
     /// The caller, by the fields that most clients share.
     pub fn caller(&self, client: &str, pid: Option<u32>) -> Result<Caller> {
         let child = self.has("agent_id").then(|| self.id("agent_id")).transpose()?;
-        Ok(Caller { client: client.to_owned(), session: self.id("session_id")?, child, pid: pid.or_else(process::hook_runner), ..Caller::default() })
+        Ok(Caller {
+            client: client.to_owned(),
+            session: self.id("session_id")?,
+            child,
+            pid: pid.or_else(process::hook_runner),
+            ..Caller::default()
+        })
     }
 
     /// The call, before or with its outcome. Where a client gives calls no id, what a call does stands for one.

@@ -33,7 +33,8 @@ pub fn with_entries(text: &str, wanted: Option<&Value>) -> Result<String> {
         }
     }
     for (event, wanted) in events.into_iter().flatten() {
-        let groups = hooks.array_value_or_create(event).with_context(|| format!("its hooks for {event} are not a list"))?;
+        let groups =
+            hooks.array_value_or_create(event).with_context(|| format!("its hooks for {event} are not a list"))?;
         if !groups.elements().iter().any(|group| group.to_serde_value().as_ref() == Some(&wanted[0])) {
             groups.append(input(&wanted[0]));
         }
@@ -51,8 +52,13 @@ fn remove_others(groups: &CstArray, mut keep: Option<&Value>) -> bool {
         if keep.take_if(|keep| group.to_serde_value().as_ref() == Some(*keep)).is_some() {
             continue;
         }
-        let hooks = group.as_object().and_then(|group| group.array_value("hooks")).map(|hooks| hooks.elements()).unwrap_or_default();
-        let (own, others): (Vec<CstNode>, Vec<CstNode>) = hooks.into_iter().partition(|hook| hook.to_serde_value().is_some_and(|hook| is_guards(&hook)));
+        let hooks = group
+            .as_object()
+            .and_then(|group| group.array_value("hooks"))
+            .map(|hooks| hooks.elements())
+            .unwrap_or_default();
+        let (own, others): (Vec<CstNode>, Vec<CstNode>) =
+            hooks.into_iter().partition(|hook| hook.to_serde_value().is_some_and(|hook| is_guards(&hook)));
         has_removed |= !own.is_empty();
         if others.is_empty() && !own.is_empty() { group.remove() } else { own.into_iter().for_each(CstNode::remove) }
     }
@@ -71,6 +77,8 @@ fn input(value: &Value) -> CstInputValue {
         Value::Number(number) => CstInputValue::Number(number.to_string()),
         Value::String(text) => CstInputValue::String(text.clone()),
         Value::Array(items) => CstInputValue::Array(items.iter().map(input).collect()),
-        Value::Object(fields) => CstInputValue::Object(fields.iter().map(|(key, value)| (key.clone(), input(value))).collect()),
+        Value::Object(fields) => {
+            CstInputValue::Object(fields.iter().map(|(key, value)| (key.clone(), input(value))).collect())
+        }
     }
 }

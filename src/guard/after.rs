@@ -17,17 +17,32 @@ const UNRECOGNIZED_CALLS: u8 = 3;
 
 impl Guard {
     /// Sets `went_abroad` if the call also had effects in other guarded repositories.
-    pub(super) fn after(&self, arrival: &Arrival<'_>, call: &ToolCall, outcome: &Outcome, went_abroad: &mut bool) -> Result<Reply> {
+    pub(super) fn after(
+        &self,
+        arrival: &Arrival<'_>,
+        call: &ToolCall,
+        outcome: &Outcome,
+        went_abroad: &mut bool,
+    ) -> Result<Reply> {
         let mut txn = self.begin()?;
         let caller = &arrival.event.caller;
-        let Some(id) = txn.find(caller).filter(|id| !txn.agent(*id).ended) else { return txn.finish().map(|()| Reply::default()) };
+        let Some(id) = txn.find(caller).filter(|id| !txn.agent(*id).ended) else {
+            return txn.finish().map(|()| Reply::default());
+        };
         txn.agent_mut(id).seen = txn.now;
-        let is_it = |open: &&Call| open.agent == id && open.key == call.key && !open.ticket().is_some_and(|ticket| ticket.background);
+        let is_it = |open: &&Call| {
+            open.agent == id && open.key == call.key && !open.ticket().is_some_and(|ticket| ticket.background)
+        };
         if let Some(open) = txn.ledger.calls.iter().find(is_it).cloned() {
             *went_abroad = open.abroad;
             // The shell of a background call may start after this event.
             if outcome.background && !open.shell().is_some_and(process::is_dead) {
-                txn.ledger.calls.iter_mut().filter(|known| known.id == open.id).filter_map(Call::ticket_mut).for_each(|ticket| ticket.background = true);
+                txn.ledger
+                    .calls
+                    .iter_mut()
+                    .filter(|known| known.id == open.id)
+                    .filter_map(Call::ticket_mut)
+                    .for_each(|ticket| ticket.background = true);
             } else {
                 if caller.claims && !arrival.is_guest && matches!(call.tool, Tool::Shell(_)) {
                     txn.note_recognition(id, open.shell().is_some());
@@ -39,14 +54,19 @@ impl Guard {
             _ if outcome.failed || arrival.is_guest => None,
             Tool::Enter { .. } => txn.enter(id, arrival, outcome).err(),
             Tool::Exit { .. } => {
-                let back = txn.agent_mut(id).earlier_home.take().filter(locate::is_present).or(arrival.standing.cloned());
+                let back =
+                    txn.agent_mut(id).earlier_home.take().filter(locate::is_present).or(arrival.standing.cloned());
                 txn.move_home(id, back.as_ref().filter(|at| self.repo.contains(at)));
                 None
             }
             Tool::StopTask(key) => {
                 // A child that is stopped this way fires no event of its own.
                 let is_named = |name: &str| name.rsplit_once('/').is_some_and(|(_, label)| label == key);
-                let named = txn.ledger.live_agents().find(|agent| agent.parent == Some(id) && is_named(&agent.name)).map(|agent| agent.id);
+                let named = txn
+                    .ledger
+                    .live_agents()
+                    .find(|agent| agent.parent == Some(id) && is_named(&agent.name))
+                    .map(|agent| agent.id);
                 if let Some(child) = txn.find_key(&caller.client, key).or(named) {
                     txn.close_calls(|open| open.agent == child);
                     txn.agent_mut(child).stopped = true;
@@ -85,7 +105,9 @@ impl Guard {
             } else {
                 // Without git, a ref is out of a program's reach in practice. The background round has a full look.
                 let site = &txn.ledger.sites[at];
-                site.present && self.repo.contains(&site.worktree) && !crate::os::files::exists(&site.worktree.top.join(".git"))
+                site.present
+                    && self.repo.contains(&site.worktree)
+                    && !crate::os::files::exists(&site.worktree.top.join(".git"))
             };
             suspicious.extend(is_odd.then(|| txn.ledger.sites[at].worktree.clone()));
         }
@@ -114,10 +136,14 @@ impl Txn<'_> {
 
     /// Where git's hook is off, the entry that a call pushed is known by being on top and new.
     fn claim_stash(&mut self, call: &Call, touched: &[usize]) {
-        let pushes = |at: &&usize| self.ledger.sites[**at].touches.iter().any(|touch| touch.call == call.id && touch.stash && touch.index);
+        let pushes = |at: &&usize| {
+            self.ledger.sites[**at].touches.iter().any(|touch| touch.call == call.id && touch.stash && touch.index)
+        };
         let Some(at) = touched.iter().find(pushes).copied() else { return };
         let Ok(objects) = self.guard.repo.objects() else { return };
-        let is_new = |commit: &_| objects.commit(*commit).is_ok_and(|commit| commit.committer.time.seconds >= call.started.seconds());
+        let is_new = |commit: &_| {
+            objects.commit(*commit).is_ok_and(|commit| commit.committer.time.seconds >= call.started.seconds())
+        };
         if let Some(top) = Facts::stashes(&self.guard.repo).first().copied().filter(is_new) {
             self.record_stash(top, call.agent, Some(at));
         }
@@ -126,11 +152,15 @@ impl Txn<'_> {
     /// In a shared worktree, authorship must end with the commit, not with the next snapshot.
     fn forget_clean_edits(&mut self, at: usize, call: &Call) {
         let site = &self.ledger.sites[at];
-        let may_clean = site.touches.iter().any(|touch| touch.call == call.id && (touch.head || touch.discards || touch.stash));
+        let may_clean =
+            site.touches.iter().any(|touch| touch.call == call.id && (touch.head || touch.discards || touch.stash));
         if may_clean && !site.edits.is_empty() && self.ledger.holders(site).nth(1).is_some() {
-            let edited = Paths { include: site.edits.iter().map(|edit| edit.path.clone()).collect(), ..Paths::default() };
+            let edited =
+                Paths { include: site.edits.iter().map(|edit| edit.path.clone()).collect(), ..Paths::default() };
             if let Ok(changes) = self.guard.repo.changes(&site.worktree, &edited) {
-                self.ledger.sites[at].keep_edits(call.started, Some(call.id), |edited| changes.iter().any(|change| change.path.is_within(edited)));
+                self.ledger.sites[at].keep_edits(call.started, Some(call.id), |edited| {
+                    changes.iter().any(|change| change.path.is_within(edited))
+                });
             }
         }
     }
@@ -140,10 +170,17 @@ impl Txn<'_> {
         let Some((reported, hook_dir)) = &outcome.entered else { return Ok(()) };
         let entered = worktree_around(reported).filter(|at| at.top == canonical(reported));
         let stay = |why: &str| {
-            let home = self.agent(id).home.as_ref().map(|home| format!(" Your worktree is still {}.", shown(&home.top))).unwrap_or_default();
+            let home = self
+                .agent(id)
+                .home
+                .as_ref()
+                .map(|home| format!(" Your worktree is still {}.", shown(&home.top)))
+                .unwrap_or_default();
             format!("git-lease: you have not entered {}: {why}{home}", shown(reported))
         };
-        let Some(at) = entered.filter(|at| arrival.standing == Some(at) && worktree_around(hook_dir).as_ref() == Some(at)) else {
+        let Some(at) =
+            entered.filter(|at| arrival.standing == Some(at) && worktree_around(hook_dir).as_ref() == Some(at))
+        else {
             return Err(stay("the session's directory is somewhere else. Call EnterWorktree with that path again."));
         };
         if let Access::Refused(holder) = self.scene().access(self.agent(id), &at) {

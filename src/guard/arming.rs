@@ -82,7 +82,8 @@ impl Wiring {
 
     /// Whether the hook file is the guard's, and no other tool has added to it.
     fn has_hook_file(&self) -> bool {
-        let lines = |text: &[u8]| (text.lines().nth(1).map(<[u8]>::to_vec), text.lines().next_back().map(<[u8]>::to_vec));
+        let lines =
+            |text: &[u8]| (text.lines().nth(1).map(<[u8]>::to_vec), text.lines().next_back().map(<[u8]>::to_vec));
         files::read_small(self.hook_file()).is_ok_and(|text| lines(&text) == lines(SCRIPT.as_bytes()))
     }
 
@@ -96,9 +97,12 @@ impl Wiring {
     fn arm(&self, by_config: bool, worktree_configs: &[PathBuf]) -> Result<()> {
         let script = SCRIPT.as_bytes().replace("@GUARD@", script_word(executable()?));
         let config = Config::load(&self.common_dir)?;
-        let hooks_path = |config: &Config| config.raw_values("core.hooksPath").into_iter().rfind(|path| !path.as_path().starts_with(&self.dir));
+        let hooks_path = |config: &Config| {
+            config.raw_values("core.hooksPath").into_iter().rfind(|path| !path.as_path().starts_with(&self.dir))
+        };
         let is_taken = files::exists(&self.hook_file()) && !self.has_hook_file();
-        let own_paths: Vec<(&PathBuf, Name)> = worktree_configs.iter().filter_map(|file| Some((file, hooks_path(&Config::of_file(file)?)?))).collect();
+        let own_paths: Vec<(&PathBuf, Name)> =
+            worktree_configs.iter().filter_map(|file| Some((file, hooks_path(&Config::of_file(file)?)?))).collect();
         let shared_path = hooks_path(&config).or(is_taken.then(|| Name::from_path(&self.common_dir.join("hooks"))));
         if by_config || shared_path.is_some() || !own_paths.is_empty() {
             make_public_dir(&self.dir)?;
@@ -111,7 +115,8 @@ impl Wiring {
         };
         let file = self.common_dir.join("config");
         // An override only works from below the value that it overrides.
-        let is_overridden = || config.raw_values("core.hooksPath").pop().is_some_and(|path| !path.as_path().starts_with(&self.dir));
+        let is_overridden =
+            || config.raw_values("core.hooksPath").pop().is_some_and(|path| !path.as_path().starts_with(&self.dir));
         if !by_config && is_overridden() {
             self.include(&file, None)?;
         }
@@ -134,16 +139,28 @@ impl Wiring {
         let is_plain = script.iter().all(|byte| byte.is_ascii_alphanumeric() || b"/._-".contains(byte));
         let command = if is_plain { script.to_vec() } else { script_word(&script) };
         let path = self.dir.join("config");
-        files::replace(&path, &[format!("[hook \"git-lease\"]\n\tevent = {HOOK}\n\tcommand = ").as_bytes(), &config_value(&command)].concat(), 0o644)?;
+        files::replace(
+            &path,
+            &[format!("[hook \"git-lease\"]\n\tevent = {HOOK}\n\tcommand = ").as_bytes(), &config_value(&command)]
+                .concat(),
+            0o644,
+        )?;
         Ok(path)
     }
 
     /// A hooks directory that hands on to `hooks`, and the config file that selects it.
     fn forwarders(&self, hooks: &Name) -> Result<PathBuf> {
         let dir = self.dir.join(format!("{:016x}", digest(hooks)));
-        let home = hooks.strip_prefix(b"~/").zip(std::env::home_dir()).map(|(rest, home)| home.join(Name::new(rest).as_path()));
-        let real = home.unwrap_or_else(|| if hooks.is_empty() { "/dev/null".into() } else { hooks.as_path().to_owned() });
-        let script = FORWARDER.as_bytes().replace("@LEASE_HOOK@", script_word(self.dir.join(HOOK))).replace("@HOOKS@", script_word(&real));
+        let home = hooks
+            .strip_prefix(b"~/")
+            .zip(std::env::home_dir())
+            .map(|(rest, home)| home.join(Name::new(rest).as_path()));
+        let real =
+            home.unwrap_or_else(|| if hooks.is_empty() { "/dev/null".into() } else { hooks.as_path().to_owned() });
+        let script = FORWARDER
+            .as_bytes()
+            .replace("@LEASE_HOOK@", script_word(self.dir.join(HOOK)))
+            .replace("@HOOKS@", script_word(&real));
         make_public_dir(&dir)?;
         let is_present = |name: &&str| files::exists(&locate::primary(&self.common_dir).top.join(&real).join(name));
         files::replace(&dir.join(HOOK), &script, 0o755)?;
@@ -152,7 +169,11 @@ impl Wiring {
                 std::os::unix::fs::symlink(HOOK, dir.join(name))?;
             }
         }
-        files::replace(&dir.join("config"), &[b"[core]\n\thooksPath = ", &config_value(&Name::from_path(&dir))[..]].concat(), 0o644)?;
+        files::replace(
+            &dir.join("config"),
+            &[b"[core]\n\thooksPath = ", &config_value(&Name::from_path(&dir))[..]].concat(),
+            0o644,
+        )?;
         Ok(dir.join("config"))
     }
 
@@ -160,9 +181,14 @@ impl Wiring {
     fn include(&self, file: &Path, included: Option<&Path>) -> Result<()> {
         // A pattern is a glob and a key is one line, so an odd byte matches as any byte.
         let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"/._- ".contains(&byte);
-        let pattern: String = Name::from_path(&self.common_dir).iter().map(|byte| if is_plain(*byte) { char::from(*byte) } else { '?' }).collect();
+        let pattern: String = Name::from_path(&self.common_dir)
+            .iter()
+            .map(|byte| if is_plain(*byte) { char::from(*byte) } else { '?' })
+            .collect();
         let keys = ["", "/"].map(|end| format!("includeIf.gitdir:{pattern}{end}.path"));
-        let present = Config::of_file(file).map(|config| config.local_keys("includeIf", |_, name| name == "path")).unwrap_or_default();
+        let present = Config::of_file(file)
+            .map(|config| config.local_keys("includeIf", |_, name| name == "path"))
+            .unwrap_or_default();
         let is_guards = |path: &Name| path.contains_str("/lease-hooks/");
         for key in present.keys().chain(&keys).collect::<std::collections::BTreeSet<_>>() {
             let old = present.get(key).cloned().unwrap_or_default();
@@ -180,7 +206,10 @@ impl Wiring {
         if self.has_hook_file() {
             files::remove(&self.hook_file())?;
         }
-        let own = locate::linked(&self.common_dir).map(|worktree| worktree.git_dir).chain([self.common_dir.clone()]).map(|dir| dir.join("config.worktree"));
+        let own = locate::linked(&self.common_dir)
+            .map(|worktree| worktree.git_dir)
+            .chain([self.common_dir.clone()])
+            .map(|dir| dir.join("config.worktree"));
         own.chain([self.common_dir.join("config")]).try_for_each(|file| self.include(&file, None))
     }
 
@@ -215,16 +244,22 @@ impl Txn<'_> {
         }
         self.ledger.config.get_or_insert_with(|| repo.config.shared_keys());
         let sites = self.ledger.sites.iter().filter(|site| site.present && repo.contains(&site.worktree));
-        let worktree_configs: Vec<PathBuf> = sites.map_while(|site| repo.worktree_config_path(&site.worktree)).collect();
+        let worktree_configs: Vec<PathBuf> =
+            sites.map_while(|site| repo.worktree_config_path(&site.worktree)).collect();
         if self.ledger.armed.is_some_and(|armed| armed.stamp == wiring.stamp(repo, &worktree_configs)) {
             return Ok(());
         }
-        let by_config = self.ledger.armed.map_or_else(|| git_version().is_ok_and(|version| version >= (2, 54)), |armed| armed.by_config);
+        let by_config = self
+            .ledger
+            .armed
+            .map_or_else(|| git_version().is_ok_and(|version| version >= (2, 54)), |armed| armed.by_config);
         self.ledger.armed = Some(Armed { stamp: Stamp::default(), by_config });
         // Git does not wait for a config file that another git is writing. The next hook tries again.
         match wiring.arm(by_config, &worktree_configs) {
             Ok(()) => self.ledger.armed = Some(Armed { stamp: wiring.stamp(repo, &worktree_configs), by_config }),
-            Err(error) if format!("{error}").contains("could not lock config file") && format!("{error}").contains("File exists") => {}
+            Err(error)
+                if format!("{error}").contains("could not lock config file")
+                    && format!("{error}").contains("File exists") => {}
             Err(error) => return Err(error),
         }
         Ok(())

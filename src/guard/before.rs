@@ -7,21 +7,33 @@ use super::survey::Survey;
 use super::txn::Txn;
 use super::{Guard, worktree_around};
 use crate::command::Ends;
-use crate::model::{Act, AgentId, Call, Id, Name, Notice, Op, Place, Purpose, Reply, Role, Ticket, Tool, ToolCall, Went, What, digest};
+use crate::model::{
+    Act, AgentId, Call, Id, Name, Notice, Op, Place, Purpose, Reply, Role, Ticket, Tool, ToolCall, Went, What, digest,
+};
 use crate::os::process;
 use crate::policy::{Denial, Permit, Rule, Source, stale_view};
 
 impl Guard {
     /// With `abroad`, the call also has effects in other guarded repositories.
-    pub(super) fn before(&self, arrival: &Arrival<'_>, call: &ToolCall, survey: &Survey, abroad: bool) -> Result<Reply> {
+    pub(super) fn before(
+        &self,
+        arrival: &Arrival<'_>,
+        call: &ToolCall,
+        survey: &Survey,
+        abroad: bool,
+    ) -> Result<Reply> {
         let mut acts = survey.acts();
         // A guest's own repository judges where it stands.
         acts.iter_mut().for_each(|act| act.bare &= !arrival.is_guest);
         let mut txn = self.begin()?;
         let id = txn.admit(arrival);
         // A call of the same key is this one, announced twice. One whose shell has died was interrupted.
-        let is_interrupted = |open: &Call| open.ticket().is_some_and(|ticket| !ticket.twin && ticket.shell.is_some_and(process::is_absent));
-        txn.close_calls(|open| open.agent == id && ((open.key == call.key && open.shell().is_none()) || is_interrupted(open)));
+        let is_interrupted = |open: &Call| {
+            open.ticket().is_some_and(|ticket| !ticket.twin && ticket.shell.is_some_and(process::is_absent))
+        };
+        txn.close_calls(|open| {
+            open.agent == id && ((open.key == call.key && open.shell().is_none()) || is_interrupted(open))
+        });
         let went = txn.destination(id, &survey.ends);
         if let Some(Went::To(at)) = &went {
             txn.rehouse(id, at);
@@ -70,19 +82,29 @@ impl Txn<'_> {
 
     /// The permit, or the text of the refusal.
     fn verdict(&mut self, id: AgentId, acts: &[Act]) -> Result<Permit, String> {
-        let is_mutation = |act: &Act| !matches!(act.op, Op::Run { .. } | Op::Config { .. }) && act.worktree().is_some_and(|at| self.guard.repo.contains(at));
+        let is_mutation = |act: &Act| {
+            !matches!(act.op, Op::Run { .. } | Op::Config { .. })
+                && act.worktree().is_some_and(|at| self.guard.repo.contains(at))
+        };
         if self.is_writable() && acts.iter().any(is_mutation) {
             let news: Vec<Notice> = self.agent_mut(id).notices.extract_if(.., |notice| notice.urgent).collect();
             if let Some((newest, older)) = news.split_last() {
                 older.iter().for_each(|notice| self.ledger.tell(id, Notice { urgent: false, ..notice.clone() }));
-                let what = What::Denial { rule: Rule::StaleView.to_string(), refused: "a change on top of damage".to_owned() };
+                let what =
+                    What::Denial { rule: Rule::StaleView.to_string(), refused: "a change on top of damage".to_owned() };
                 self.journal(Id::random(), &[id], self.agent(id).home.clone().as_ref(), None, what);
                 return Err(stale_view(&newest.text));
             }
         }
         self.judge(id, Source::Tool, acts).map_err(|denial| {
             let what = denial_entry(&denial);
-            self.journal(Id::random(), &[&[id], denial.holder.as_slice()].concat(), acts[denial.act].worktree(), None, what);
+            self.journal(
+                Id::random(),
+                &[&[id], denial.holder.as_slice()].concat(),
+                acts[denial.act].worktree(),
+                None,
+                what,
+            );
             self.tell_parent(id, &format!("was refused {} (rule: {})", denial.subject, denial.rule));
             denial.text(self.scene(), self.agent(id))
         })
@@ -94,8 +116,20 @@ impl Txn<'_> {
         }
     }
 
-    fn open_call(&mut self, agent: AgentId, call: &ToolCall, survey: &Survey, acts: &[Act], permit: Permit, abroad: bool) {
-        let ticket = |command: &str| Ticket { command: digest(command.as_bytes()), dir: digest(&Name::from_path(&survey.dir)), ..Ticket::default() };
+    fn open_call(
+        &mut self,
+        agent: AgentId,
+        call: &ToolCall,
+        survey: &Survey,
+        acts: &[Act],
+        permit: Permit,
+        abroad: bool,
+    ) {
+        let ticket = |command: &str| Ticket {
+            command: digest(command.as_bytes()),
+            dir: digest(&Name::from_path(&survey.dir)),
+            ..Ticket::default()
+        };
         let purpose = match &call.tool {
             Tool::Shell(command) => Purpose::Shell(ticket(command)),
             Tool::Opaque => Purpose::Shell(ticket("")),
@@ -103,7 +137,16 @@ impl Txn<'_> {
             _ => Purpose::Other,
         };
         let opaque = acts.iter().any(|act| matches!(act.op, Op::Run { .. }) || act.place == Place::Computed);
-        let call = Call { id: Id::random(), key: call.key, agent, purpose, started: self.now, opaque, landing: permit.landing, abroad };
+        let call = Call {
+            id: Id::random(),
+            key: call.key,
+            agent,
+            purpose,
+            started: self.now,
+            opaque,
+            landing: permit.landing,
+            abroad,
+        };
         self.declare(&call, acts);
         self.ledger.calls.push(call);
     }

@@ -33,7 +33,9 @@ impl Txn<'_> {
         let top = Name::from_path(&site.worktree.top);
         let visitors: Vec<(AgentId, Time)> = (self.ledger.calls.iter())
             .filter(|call| call.opaque && !site.touches.iter().any(|touch| touch.call == call.id))
-            .filter(|call| self.ledger.agent(call.agent).is_some_and(|agent| self.scene().is_stranger(agent, &site.worktree)))
+            .filter(|call| {
+                self.ledger.agent(call.agent).is_some_and(|agent| self.scene().is_stranger(agent, &site.worktree))
+            })
             .filter(|call| self.guard.state.trace(call.id).is_some_and(|tops| tops.contains(&top)))
             .map(|call| (call.agent, call.started))
             .collect();
@@ -47,7 +49,12 @@ impl Txn<'_> {
 
     /// The agents that were running a program which cannot be judged.
     pub(super) fn opaque_calls_at(&self, time: Time) -> impl Iterator<Item = AgentId> {
-        let open = self.ledger.calls.iter().filter(|call| call.opaque && self.has_started(call)).map(|call| (call.agent, call.started, self.now));
+        let open = self
+            .ledger
+            .calls
+            .iter()
+            .filter(|call| call.opaque && self.has_started(call))
+            .map(|call| (call.agent, call.started, self.now));
         let spans = self.ledger.spans.iter().map(|span| (span.agent, span.from, span.to)).chain(open);
         spans.filter(move |(_, from, to)| (*from..=*to).contains(&time)).map(|(agent, ..)| agent)
     }
@@ -57,7 +64,9 @@ impl Txn<'_> {
         let causes: Vec<Cause> = (differences.iter())
             .filter_map(|difference| match difference {
                 Difference::Head { cause, .. } if harm.items.contains(&Item::Head) => Some(*cause),
-                Difference::Branch { name, cause, .. } if harm.items.contains(&Item::Branch(name.clone())) => Some(*cause),
+                Difference::Branch { name, cause, .. } if harm.items.contains(&Item::Branch(name.clone())) => {
+                    Some(*cause)
+                }
                 _ => None,
             })
             .collect();
@@ -70,9 +79,18 @@ impl Txn<'_> {
         };
         let changed = harm.items.iter().take(16).map(changed_at).max().unwrap_or_else(|| changed_at(&Item::Head));
         let seen = causes.iter().find_map(|cause| if let Cause::Stranger(agent) = cause { Some(*agent) } else { None });
-        let is_persons = if causes.is_empty() { site.visits.iter().any(|visit| visit.by.is_none()) && !differences.contains(&Difference::Gone) } else { causes.iter().all(|cause| *cause == Cause::Person) };
-        let has_switched = differences.iter().any(|difference| matches!(difference, Difference::Head { cause: Cause::Person, .. }));
-        let own = site.touches.iter().rfind(|touch| touch.loose && self.is_active(touch) && changed >= touch.since.minus(CLOCK_TICK)).and_then(|touch| touch.by);
+        let is_persons = if causes.is_empty() {
+            site.visits.iter().any(|visit| visit.by.is_none()) && !differences.contains(&Difference::Gone)
+        } else {
+            causes.iter().all(|cause| *cause == Cause::Person)
+        };
+        let has_switched =
+            differences.iter().any(|difference| matches!(difference, Difference::Head { cause: Cause::Person, .. }));
+        let own = site
+            .touches
+            .iter()
+            .rfind(|touch| touch.loose && self.is_active(touch) && changed >= touch.since.minus(CLOCK_TICK))
+            .and_then(|touch| touch.by);
         let is_config = harm.items.iter().all(|item| matches!(item, Item::Config(_))) && !harm.items.is_empty();
         match (seen.or_else(|| self.stranger_since(site, changed)), own) {
             _ if !causes.is_empty() && is_persons => Culprit::Person,
@@ -80,12 +98,14 @@ impl Txn<'_> {
             _ if (is_persons || has_switched) && !is_config => Culprit::Person,
             (None, Some(holder)) if !is_config => Culprit::OwnTool(holder),
             _ => {
-                let needs_git = harm.items.iter().any(|item| !matches!(item, Item::File(_))) && !differences.contains(&Difference::Gone);
+                let needs_git = harm.items.iter().any(|item| !matches!(item, Item::File(_)))
+                    && !differences.contains(&Difference::Gone);
                 let ran_no_git = |agent: AgentId| {
                     let mut calls = self.ledger.calls.iter().filter(|call| call.agent == agent && call.opaque);
                     calls.all(|call| self.guard.state.trace(call.id).is_some_and(|tops| tops.is_empty()))
                 };
-                let mut suspects: Vec<AgentId> = self.opaque_calls_at(changed).filter(|agent| !(needs_git && ran_no_git(*agent))).collect();
+                let mut suspects: Vec<AgentId> =
+                    self.opaque_calls_at(changed).filter(|agent| !(needs_git && ran_no_git(*agent))).collect();
                 suspects.dedup();
                 Culprit::Unknown(if let [only] = suspects[..] { Some(only) } else { None })
             }

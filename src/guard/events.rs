@@ -33,7 +33,11 @@ pub fn handle_malformed(event: &Event, cause: &str) -> Reply {
     let (machine, Happening::Before(call)) = (Machine::default(), &event.happening) else { return Reply::default() };
     let Some((_, home)) = home_of(&machine, event) else { return Reply::default() };
     let is_read = |survey: Survey| survey.acts().iter().all(|act| matches!(act.op, Op::Config { .. }));
-    if Survey::of(&machine, call, &event.cwd, Some(&home)).is_ok_and(is_read) { Reply::default() } else { Reply::refusing(unreadable(cause)) }
+    if Survey::of(&machine, call, &event.cwd, Some(&home)).is_ok_and(is_read) {
+        Reply::default()
+    } else {
+        Reply::refusing(unreadable(cause))
+    }
 }
 
 /// Never fails: a fault of the guard's is told to the user, and work goes on.
@@ -48,7 +52,8 @@ pub fn handle(event: &Event) -> Reply {
     let survey = |call: &ToolCall| Survey::of(&machine, call, &event.cwd, home.as_ref().map(|(_, at)| at));
     let abroad = |acts: &[Act]| {
         let is_abroad = |at: &&Worktree| !home.as_ref().is_some_and(|(guard, _)| guard.repo.contains(at));
-        let mut guards: Vec<Rc<Guard>> = acts.iter().filter_map(Act::worktree).filter(is_abroad).filter_map(guarding).collect();
+        let mut guards: Vec<Rc<Guard>> =
+            acts.iter().filter_map(Act::worktree).filter(is_abroad).filter_map(guarding).collect();
         guards.sort_by(|left, right| left.repo.common_dir.cmp(&right.repo.common_dir));
         guards.dedup_by(|left, right| Rc::ptr_eq(left, right));
         guards
@@ -66,7 +71,8 @@ pub fn handle(event: &Event) -> Reply {
                 return Reply::refusing(unreadable(cause));
             }
             let others = abroad(&acts);
-            let guards = others.iter().map(|guard| (guard, &guest)).chain(home.iter().map(|(guard, _)| (guard, &arrival)));
+            let guards =
+                others.iter().map(|guard| (guard, &guest)).chain(home.iter().map(|(guard, _)| (guard, &arrival)));
             for (guard, arrival) in guards {
                 reply.absorb(answer(event, guard.before(arrival, call, &survey, !others.is_empty())));
                 if reply.refusal.is_some() {
@@ -79,7 +85,12 @@ pub fn handle(event: &Event) -> Reply {
             if let Some((guard, _)) = &home {
                 reply = answer(event, guard.after(&arrival, call, outcome, &mut went_abroad));
             }
-            for guard in went_abroad.then(|| survey(call).ok()).flatten().map(|survey| abroad(&survey.acts())).unwrap_or_default() {
+            for guard in went_abroad
+                .then(|| survey(call).ok())
+                .flatten()
+                .map(|survey| abroad(&survey.acts()))
+                .unwrap_or_default()
+            {
                 reply.absorb(answer(event, guard.after(&guest, call, outcome, &mut false)));
             }
         }

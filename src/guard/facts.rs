@@ -86,7 +86,8 @@ fn is_disposable(repo: &Repo, at: &Worktree, path: &Name, all: &Paths) -> bool {
         // No snapshot has a file such as `.env`, nor what lies beside the worktrees in `.claude/`.
         Some(_) => part(is_dir).filter(|part| is_dir || part != path).is_some_and(|part| {
             let dir = at.absolute(&part);
-            !locate::linked(&repo.common_dir).any(|worktree| worktree.top.starts_with(&dir) && files::exists(&worktree.top))
+            !locate::linked(&repo.common_dir)
+                .any(|worktree| worktree.top.starts_with(&dir) && files::exists(&worktree.top))
         }),
     }
 }

@@ -28,7 +28,10 @@ pub enum Cause {
     Person,
     Stranger(AgentId),
     /// An agent was permitted to throw away the work of another, or of a person.
-    Discard { by: AgentId, owner: Option<AgentId> },
+    Discard {
+        by: AgentId,
+        owner: Option<AgentId>,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -75,7 +78,10 @@ impl Txn<'_> {
         if self.ledger.sites[at].present && !found.contains(&Difference::Gone) {
             found.extend(self.compare_index(at, depth, &active)?);
             let site = &self.ledger.sites[at];
-            let is_changed = |(path, stamp): &(Name, _)| files::stamp(&site.worktree.absolute(path)) != *stamp && !site.touches.iter().any(|touch| touch.may_change(path));
+            let is_changed = |(path, stamp): &(Name, _)| {
+                files::stamp(&site.worktree.absolute(path)) != *stamp
+                    && !site.touches.iter().any(|touch| touch.may_change(path))
+            };
             found.extend((depth == Depth::Full && site.sentinels.iter().any(is_changed)).then_some(Difference::Files));
         }
         if repo.main() == Some(&self.ledger.sites[at].worktree) {
@@ -87,9 +93,11 @@ impl Txn<'_> {
     /// A server that an agent left running would otherwise explain away all damage for hours.
     pub(super) fn is_active(&self, touch: &Touch) -> bool {
         let is_server = |call: &crate::model::Call| {
-            call.ticket().is_some_and(|ticket| ticket.background) && self.now.since(call.started) > self.guard.repo.settings.idle_after
+            call.ticket().is_some_and(|ticket| ticket.background)
+                && self.now.since(call.started) > self.guard.repo.settings.idle_after
         };
-        touch.until.is_none() && self.ledger.call(touch.call).is_none_or(|call| self.has_started(call) && !is_server(call))
+        touch.until.is_none()
+            && self.ledger.call(touch.call).is_none_or(|call| self.has_started(call) && !is_server(call))
     }
 
     /// Returns false if the worktree is gone and nothing explains that.
@@ -100,14 +108,24 @@ impl Txn<'_> {
             return true;
         }
         let old = site.worktree.clone();
-        if let Some(moved) = locate::read_linked(&old.git_dir).filter(|moved| !is_present && locate::is_present(moved)) {
-            self.ledger.agents.iter_mut().filter(|agent| agent.lives_in(&old)).for_each(|agent| agent.home = Some(moved.clone()));
+        if let Some(moved) = locate::read_linked(&old.git_dir).filter(|moved| !is_present && locate::is_present(moved))
+        {
+            self.ledger
+                .agents
+                .iter_mut()
+                .filter(|agent| agent.lives_in(&old))
+                .for_each(|agent| agent.home = Some(moved.clone()));
             self.ledger.sites[at].worktree = moved;
         } else if is_present || active.iter().any(|touch| touch.removes || touch.restores) {
             let site = &mut self.ledger.sites[at];
             (site.present, site.due, site.index) = (is_present, Some(self.now), IndexRecord::default());
             if is_present {
-                site.touches.push(Touch { until: Some(self.now), loose: true, restores: true, ..Touch::new(None, Id::random(), self.now) });
+                site.touches.push(Touch {
+                    until: Some(self.now),
+                    loose: true,
+                    restores: true,
+                    ..Touch::new(None, Id::random(), self.now)
+                });
             }
         } else {
             return false;
@@ -117,22 +135,39 @@ impl Txn<'_> {
 
     fn compare_branches(&mut self, at: usize, tips: &Tips, active: &[Touch]) -> Vec<Difference> {
         let site = &self.ledger.sites[at];
-        let moved: Vec<Branch> = site.branches.iter().filter(|branch| branch.tip != tips.branches.get(&branch.name).copied()).cloned().collect();
+        let moved: Vec<Branch> = site
+            .branches
+            .iter()
+            .filter(|branch| branch.tip != tips.branches.get(&branch.name).copied())
+            .cloned()
+            .collect();
         let mut found = Vec::new();
         for record in moved {
             let (site, name) = (&self.ledger.sites[at], &record.name);
             let new = tips.branches.get(name).copied();
             let is_checked_out = site.is_on(name) || tips.head.as_ref().and_then(Head::branch) == Some(name);
-            let declared = active.iter().rfind(|touch| touch.restores || touch.branches.contains(name) || (touch.head && is_checked_out));
+            let declared = active
+                .iter()
+                .rfind(|touch| touch.restores || touch.branches.contains(name) || (touch.head && is_checked_out));
             let mover = mover(site, &record, new);
             let by = mover.flatten().or(declared.and_then(|touch| touch.by));
             let cause = match (by, record.tip) {
                 _ if declared.is_some_and(|touch| touch.restores) => None,
                 (_, None) => None,
-                (Some(by), Some(old)) => self.discarded(site, by, &record, old, new, declared.is_some_and(|touch| touch.discards || touch.branches.contains(name))),
+                (Some(by), Some(old)) => self.discarded(
+                    site,
+                    by,
+                    &record,
+                    old,
+                    new,
+                    declared.is_some_and(|touch| touch.discards || touch.branches.contains(name)),
+                ),
                 (None, Some(_)) => Some(if mover.is_some() { Cause::Person } else { Cause::Unknown }),
             };
-            if let Some((by, is_recognized)) = by.zip(mover.map(|mover| mover.is_some())).filter(|(by, _)| self.ledger.agent(*by).is_some_and(|agent| !agent.claims)) {
+            if let Some((by, is_recognized)) = by
+                .zip(mover.map(|mover| mover.is_some()))
+                .filter(|(by, _)| self.ledger.agent(*by).is_some_and(|agent| !agent.claims))
+            {
                 self.note_recognition(by, is_recognized);
             }
             match cause.zip(record.tip) {
@@ -144,15 +179,25 @@ impl Txn<'_> {
     }
 
     /// Whether an agent's own move of a branch lost commits that were not its own.
-    fn discarded(&self, site: &Site, by: AgentId, record: &Branch, old: Oid, new: Option<Oid>, on_purpose: bool) -> Option<Cause> {
+    fn discarded(
+        &self,
+        site: &Site,
+        by: AgentId,
+        record: &Branch,
+        old: Oid,
+        new: Option<Oid>,
+        on_purpose: bool,
+    ) -> Option<Cause> {
         let owner = if site.is_on(&record.name) { site.author(old).filter(|_| on_purpose)? } else { record.owner };
         let repo = &self.guard.repo;
-        (self.is_anothers(by, owner) && repo.loses(old, new.as_slice()) && !repo.lives_on(old)).then_some(Cause::Discard { by, owner })
+        (self.is_anothers(by, owner) && repo.loses(old, new.as_slice()) && !repo.lives_on(old))
+            .then_some(Cause::Discard { by, owner })
     }
 
     /// Whether the owner of some work should hear that `by` threw it away. An agent's children work for it.
     pub(super) fn is_anothers(&self, by: AgentId, owner: Option<AgentId>) -> bool {
-        let is_other = |(by, owner): (&Agent, &Agent)| by.id != owner.id && !owner.ended && !self.ledger.oversees(by, owner);
+        let is_other =
+            |(by, owner): (&Agent, &Agent)| by.id != owner.id && !owner.ended && !self.ledger.oversees(by, owner);
         owner.is_none_or(|owner| self.ledger.agent(by).zip(self.ledger.agent(owner)).is_some_and(is_other))
     }
 
@@ -167,11 +212,17 @@ impl Txn<'_> {
         }
         new.into_iter().filter(|_| by.is_some()).for_each(|commit| site.credit(commit, by));
         site.due = Some(self.now);
-        let (worktree, author) = (site.worktree.clone(), if is_on { old.and_then(|old| site.author(old)).flatten() } else { owner });
-        if let Some(((by, author), old)) = by.zip(author).zip(old).filter(|((by, author), _)| self.is_anothers(*by, Some(*author)))
+        let (worktree, author) =
+            (site.worktree.clone(), if is_on { old.and_then(|old| site.author(old)).flatten() } else { owner });
+        if let Some(((by, author), old)) =
+            by.zip(author).zip(old).filter(|((by, author), _)| self.is_anothers(*by, Some(*author)))
             && (!is_on || self.guard.repo.loses(old, new.as_slice()))
         {
-            let text = format!("git-lease: the agent {} has changed the branch {name}, which was at your commit {}.", self.ledger.name(by), old.short());
+            let text = format!(
+                "git-lease: the agent {} has changed the branch {name}, which was at your commit {}.",
+                self.ledger.name(by),
+                old.short()
+            );
             self.ledger.tell(author, Notice::plain(text));
         }
         self.journal(Id::random(), by.as_slice(), Some(&worktree), Some(name), What::Ref { old, new });
@@ -182,27 +233,48 @@ impl Txn<'_> {
         if site.head == tips.head {
             return None;
         }
-        let seen = site.moves.iter().rfind(|seen| matches!(&seen.moved, Moved::Head(head) if Some(head) == tips.head.as_ref()));
+        let seen = site
+            .moves
+            .iter()
+            .rfind(|seen| matches!(&seen.moved, Moved::Head(head) if Some(head) == tips.head.as_ref()));
         let declared = active.iter().rfind(|touch| touch.head || touch.restores || touch.removes);
-        let stays = || tips.head.as_ref().and_then(Head::branch).cloned().or_else(|| self.guard.repo.rebased_branch(&site.worktree)).is_some_and(|name| site.is_on(&name));
+        let stays = || {
+            tips.head
+                .as_ref()
+                .and_then(Head::branch)
+                .cloned()
+                .or_else(|| self.guard.repo.rebased_branch(&site.worktree))
+                .is_some_and(|name| site.is_on(&name))
+        };
         let by = match (seen.map(|seen| (seen.by, seen.foreign)), declared) {
-            (Some((Some((by, _)), true)), _) => return Some(Difference::Head { new: tips.head.clone(), cause: Cause::Stranger(by) }),
+            (Some((Some((by, _)), true)), _) => {
+                return Some(Difference::Head { new: tips.head.clone(), cause: Cause::Stranger(by) });
+            }
             (Some((Some((by, _)), false)), _) => Some(by),
             (_, Some(touch)) => touch.by,
             _ if !site.present || site.head.is_none() || stays() => None,
             (Some((None, _)), _) => return Some(Difference::Head { new: tips.head.clone(), cause: Cause::Person }),
             // Before 2.46 git tells no hook of a switch, so a holder's own script is the likely cause.
-            (None, None) => match active.iter().rfind(|touch| touch.loose && tips.head.is_some() && site.visits.is_empty()) {
-                Some(touch) => touch.by,
-                None => return Some(Difference::Head { new: tips.head.clone(), cause: Cause::Unknown }),
-            },
+            (None, None) => {
+                match active.iter().rfind(|touch| touch.loose && tips.head.is_some() && site.visits.is_empty()) {
+                    Some(touch) => touch.by,
+                    None => return Some(Difference::Head { new: tips.head.clone(), cause: Cause::Unknown }),
+                }
+            }
         };
         let left = site.branch.clone();
         self.record_head(at, tips);
         let site = &self.ledger.sites[at];
         if let Some((by, branch)) = by.zip(site.branch.as_ref()).filter(|_| site.branch != left) {
-            let news = Notice::plain(format!("git-lease: the agent {} has switched your worktree to the branch {branch}.", self.ledger.name(by)));
-            site.holders.clone().into_iter().filter(|holder| *holder != by).for_each(|holder| self.ledger.tell(holder, news.clone()));
+            let news = Notice::plain(format!(
+                "git-lease: the agent {} has switched your worktree to the branch {branch}.",
+                self.ledger.name(by)
+            ));
+            site.holders
+                .clone()
+                .into_iter()
+                .filter(|holder| *holder != by)
+                .for_each(|holder| self.ledger.tell(holder, news.clone()));
         }
         None
     }
@@ -212,7 +284,9 @@ impl Txn<'_> {
         let (repo, site) = (&self.guard.repo, &mut self.ledger.sites[at]);
         site.branch = match &tips.head {
             Some(Head::Branch(name)) => Some(name.clone()),
-            Some(Head::Detached(_)) => repo.rebased_branch(&site.worktree).or_else(|| site.branch.take().filter(|name| Some(name) != repo.default_branch())),
+            Some(Head::Detached(_)) => repo
+                .rebased_branch(&site.worktree)
+                .or_else(|| site.branch.take().filter(|name| Some(name) != repo.default_branch())),
             None => None,
         };
         (site.head, site.due) = (tips.head.clone(), Some(self.now));
@@ -229,10 +303,13 @@ impl Txn<'_> {
         let Site { branches, branch, holders, touches, moves, .. } = &mut self.ledger.sites[at];
         branches.retain(|record| {
             let name = &record.name;
-            let is_moving = || moves.iter().any(|seen| matches!(&seen.moved, Moved::Branch { name: moved, .. } if moved == name));
+            let is_moving =
+                || moves.iter().any(|seen| matches!(&seen.moved, Moved::Branch { name: moved, .. } if moved == name));
             branch.as_ref() == Some(name)
                 || touches.iter().any(|touch| touch.until.is_none() && touch.branches.contains(name))
-                || (record.owner.is_some_and(|owner| holders.contains(&owner)) && (record.tip.is_some() || is_moving()) && self.guard.repo.default_branch() != Some(name))
+                || (record.owner.is_some_and(|owner| holders.contains(&owner))
+                    && (record.tip.is_some() || is_moving())
+                    && self.guard.repo.default_branch() != Some(name))
         });
     }
 

@@ -47,7 +47,12 @@ impl Txn<'_> {
 
     fn claimed(&self, ids: &[u8]) -> Vec<Call> {
         let calls = ids.split_str(",").filter_map(|id| self.ledger.call(id.to_str().ok()?.parse().ok()?));
-        calls.filter(|call| call.ticket().is_some_and(|ticket| ticket.twin || !ticket.shell.is_some_and(process::is_dead))).cloned().collect()
+        calls
+            .filter(|call| {
+                call.ticket().is_some_and(|ticket| ticket.twin || !ticket.shell.is_some_and(process::is_dead))
+            })
+            .cloned()
+            .collect()
     }
 
     fn guests(&mut self, ids: &[u8], home: &Path) -> Vec<Call> {
@@ -69,12 +74,19 @@ impl Txn<'_> {
     /// For clients whose shells claim nothing: the agent that a variable names, or else any in a client above this process.
     fn unclaimed(&self) -> Vec<Call> {
         let is_unclaimed = |call: &&Call| call.ticket().is_some() && call.shell().is_none() && self.has_started(call);
-        let open: Vec<(&Call, &Agent)> = self.ledger.calls.iter().filter(is_unclaimed).filter_map(|call| Some((call, self.ledger.agent(call.agent)?))).collect();
+        let open: Vec<(&Call, &Agent)> = self
+            .ledger
+            .calls
+            .iter()
+            .filter(is_unclaimed)
+            .filter_map(|call| Some((call, self.ledger.agent(call.agent)?)))
+            .collect();
         let keys: Vec<String> = AGENT_VARIABLES.iter().filter_map(|name| std::env::var(name).ok()).collect();
         let mut found: Vec<&(&Call, &Agent)> = open.iter().filter(|(_, agent)| keys.contains(&agent.key)).collect();
         let is_named = self.ledger.agents.iter().any(|agent| keys.contains(&agent.key));
         if !open.is_empty() && !is_named {
-            let client = process::ancestors().find(|ancestor| self.ledger.live_agents().any(|agent| agent.process == Some(*ancestor)));
+            let client = process::ancestors()
+                .find(|ancestor| self.ledger.live_agents().any(|agent| agent.process == Some(*ancestor)));
             found = open.iter().filter(|(_, agent)| client.is_some() && agent.process == client).collect();
         }
         found.into_iter().map(|(call, _)| (*call).clone()).collect()

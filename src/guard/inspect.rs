@@ -33,7 +33,8 @@ impl Guard {
     /// Compare every watched worktree, and every vacated one that has vanished.
     pub(super) fn compare_all<'a>(&'a self, txn: Txn<'a>) -> Result<Txn<'a>> {
         let is_due = |site: &&Site| txn.is_watched(site) || (site.present && !locate::is_present(&site.worktree));
-        let worktrees: Vec<Worktree> = txn.ledger.sites.iter().filter(is_due).map(|site| site.worktree.clone()).collect();
+        let worktrees: Vec<Worktree> =
+            txn.ledger.sites.iter().filter(is_due).map(|site| site.worktree.clone()).collect();
         self.compare(txn, &worktrees)
     }
 
@@ -68,7 +69,11 @@ impl Guard {
         }
         let Err(error) = result else { return true };
         if let Ok(mut txn) = self.begin() {
-            let text = format!("git-lease cannot take a snapshot of {}: {}", crate::model::shown(&worktree.top), Name::new(format!("{error:#}")));
+            let text = format!(
+                "git-lease cannot take a snapshot of {}: {}",
+                crate::model::shown(&worktree.top),
+                Name::new(format!("{error:#}"))
+            );
             txn.ledger.tell_user_once(&format!("snapshot of {}", worktree.top.display()), text);
             txn.ledger.site_mut(worktree).into_iter().for_each(|site| site.due = None);
             let _ = txn.commit();
@@ -77,7 +82,14 @@ impl Guard {
     }
 
     /// Returns false if it has to be done again. The `is_last` attempt makes do with what it finds.
-    fn inspect(&self, worktree: &Worktree, reason: Reason, further: &[Name], deadline: Instant, is_last: bool) -> Result<bool> {
+    fn inspect(
+        &self,
+        worktree: &Worktree,
+        reason: Reason,
+        further: &[Name],
+        deadline: Instant,
+        is_last: bool,
+    ) -> Result<bool> {
         // The config is compared too, and this process may have read it long ago.
         let guard = Guard { repo: Repo::open(&self.repo.common_dir)?, state: self.state.clone() };
         let ledger = guard.peek()?.ledger;
@@ -85,7 +97,13 @@ impl Guard {
         let store = guard.store()?;
         let previous = site.snapshot.and_then(|(id, _)| guard.load_or_mend(&store, id));
         let is_main = guard.repo.main() == Some(worktree);
-        let has_stash = |commit: Oid| ledger.stashes.iter().find(|record| record.commit == commit).map_or(is_main, |record| site.holders.contains(&record.by));
+        let has_stash = |commit: Oid| {
+            ledger
+                .stashes
+                .iter()
+                .find(|record| record.commit == commit)
+                .map_or(is_main, |record| site.holders.contains(&record.by))
+        };
         let request = Request {
             worktree,
             branches: &[&site.branch_names(), further].concat(),
@@ -99,7 +117,9 @@ impl Guard {
         let mut taken = capture(&guard.repo, &mut pack, &request)?;
         // Read again, because a call may have begun to write while the files were read.
         let touches = guard.peek()?.ledger.site(worktree).map(|site| site.touches.clone()).unwrap_or_default();
-        credit(&mut taken.snapshot, &Name::default(), previous.as_ref(), &touches, &|path| taken.stats.get(path).copied());
+        credit(&mut taken.snapshot, &Name::default(), previous.as_ref(), &touches, &|path| {
+            taken.stats.get(path).copied()
+        });
         taken.snapshot.reason = reason;
         let unchanged = previous.as_ref().filter(|previous| previous.is_like(&taken.snapshot));
         match unchanged {
@@ -116,7 +136,8 @@ impl Guard {
         if !is_overtaken && newest.map(|(id, _)| id) == site.snapshot.map(|(id, _)| id) {
             txn.take_index_hash(at, &taken);
             let differences = txn.glance(at, Depth::Full)?;
-            let is_settled = is_last || (has_all(&taken, &differences) && !files::exists(&worktree.git_dir.join("index.lock")));
+            let is_settled =
+                is_last || (has_all(&taken, &differences) && !files::exists(&worktree.git_dir.join("index.lock")));
             is_done = txn.assess(at, &store, previous.as_ref(), &taken.snapshot, &differences, is_settled)?;
             if is_done {
                 txn.rest_on(at, &taken, differences.contains(&Difference::Index));
@@ -133,7 +154,10 @@ impl Guard {
         let loaded = store.load(id).ok();
         if loaded.is_none() && store.set_damage_aside().is_ok_and(|count| count > 0) {
             let mut txn = self.begin().ok()?;
-            let text = format!("git-lease found damaged snapshots and moved them aside in {}. New ones are taken as usual.", crate::model::shown(store.dir()));
+            let text = format!(
+                "git-lease found damaged snapshots and moved them aside in {}. New ones are taken as usual.",
+                crate::model::shown(store.dir())
+            );
             crate::model::Notice::plain(text).post(&mut txn.ledger.for_user);
             txn.commit().ok()?;
         }
@@ -154,15 +178,24 @@ fn has_all(taken: &Capture, differences: &[Difference]) -> bool {
 }
 
 /// Note whose work each uncommitted file is. What no call of an agent's wrote is a person's.
-fn credit(snapshot: &mut Snapshot, prefix: &Name, previous: Option<&Snapshot>, touches: &[Touch], stat: &dyn Fn(&Name) -> Option<Stat>) {
+fn credit(
+    snapshot: &mut Snapshot,
+    prefix: &Name,
+    previous: Option<&Snapshot>,
+    touches: &[Touch],
+    stat: &dyn Fn(&Name) -> Option<Stat>,
+) {
     let earlier: std::collections::BTreeMap<_, _> = previous.into_iter().flat_map(Snapshot::uncommitted).collect();
     for (path, file) in &mut snapshot.files {
         let (old, path) = (earlier.get(path), prefix.join(path));
         file.by = old.map(|old| old.by.clone()).unwrap_or_default();
         if old.is_none_or(|old| old.blob != file.blob) {
             let changed = stat(&path).map(|stat| stat.changed_at()).unwrap_or_default();
-            let wrote = |touch: &&Touch| touch.files.include.contains(&path) || (touch.may_change(&path) && changed >= touch.since);
-            let writers: BTreeSet<Option<AgentId>> = touches.iter().filter(wrote).map(|touch| touch.by).filter(Option::is_some).collect();
+            let wrote = |touch: &&Touch| {
+                touch.files.include.contains(&path) || (touch.may_change(&path) && changed >= touch.since)
+            };
+            let writers: BTreeSet<Option<AgentId>> =
+                touches.iter().filter(wrote).map(|touch| touch.by).filter(Option::is_some).collect();
             file.by.extend(if writers.is_empty() { [None].into() } else { writers });
         }
     }
@@ -182,7 +215,9 @@ impl Txn<'_> {
     /// Spare the glance from hashing, under the lock, an index that the capture has hashed.
     fn take_index_hash(&mut self, at: usize, taken: &Capture) {
         let record = &mut self.ledger.sites[at].index;
-        if taken.index_hash.is_some() && (record.hash == taken.index_hash || (record.hash.is_none() && record.stamp == taken.index_stamp)) {
+        if taken.index_hash.is_some()
+            && (record.hash == taken.index_hash || (record.hash.is_none() && record.stamp == taken.index_stamp))
+        {
             *record = IndexRecord { stamp: taken.index_stamp, hash: taken.index_hash };
         }
     }
@@ -198,24 +233,37 @@ impl Txn<'_> {
         site.snapshot = Some((snapshot.id, began));
         site.visits.retain(|visit| visit.since > began);
         let is_open = |touch: &Touch| calls.iter().any(|call| call.id == touch.call);
-        site.touches.retain(|touch| touch.until.map_or_else(|| is_open(touch), |until| until > began && until <= self.now));
-        let is_behind = (&site.head, site.tip()) != (&snapshot.head, snapshot.base) || (site.present && site.index.hash.is_none());
+        site.touches
+            .retain(|touch| touch.until.map_or_else(|| is_open(touch), |until| until > began && until <= self.now));
+        let is_behind =
+            (&site.head, site.tip()) != (&snapshot.head, snapshot.base) || (site.present && site.index.hash.is_none());
         site.due = (is_behind || site.touches.iter().any(|touch| touch.until.is_some())).then_some(self.now);
 
         let parts = snapshot.parts();
-        let uncommitted = || parts.iter().flat_map(|(prefix, part)| part.uncommitted().map(move |(path, file)| (prefix.join(path), file)));
+        let uncommitted = || {
+            parts
+                .iter()
+                .flat_map(|(prefix, part)| part.uncommitted().map(move |(path, file)| (prefix.join(path), file)))
+        };
         let changed = snapshot.deleted.iter().chain(snapshot.index.keys()).chain(snapshot.skipped.keys()).cloned();
         let dirty: BTreeSet<Name> = uncommitted().map(|(path, _)| path).chain(changed).collect();
-        site.keep_edits(began, None, |edited| dirty.range(edited.clone()..).take_while(|path| path.starts_with(edited)).any(|path| path.is_within(edited)) || snapshot.skips(edited));
-        site.authors = uncommitted().flat_map(|(_, file)| file.by.iter().copied()).collect::<BTreeSet<_>>().into_iter().collect();
-        let mut newest: Vec<(Name, Stat)> = uncommitted().filter_map(|(path, _)| Some((path.clone(), *taken.stats.get(&path)?))).collect();
+        site.keep_edits(began, None, |edited| {
+            dirty.range(edited.clone()..).take_while(|path| path.starts_with(edited)).any(|path| path.is_within(edited))
+                || snapshot.skips(edited)
+        });
+        site.authors =
+            uncommitted().flat_map(|(_, file)| file.by.iter().copied()).collect::<BTreeSet<_>>().into_iter().collect();
+        let mut newest: Vec<(Name, Stat)> =
+            uncommitted().filter_map(|(path, _)| Some((path.clone(), *taken.stats.get(&path)?))).collect();
         newest.sort_by_key(|(_, stat)| std::cmp::Reverse(stat.modified));
         site.sentinels = newest.into_iter().take(SENTINELS).map(|(path, stat)| (path, stat.stamp())).collect();
         self.drop_unowned_branches(at);
     }
 
     fn journal_snapshot(&mut self, at: usize, previous: Option<&Snapshot>, snapshot: &Snapshot) {
-        let is_new = |(path, file): &(&Name, &crate::snapshot::File)| previous.and_then(|old| old.files.get(*path)).is_none_or(|old| old.blob != file.blob);
+        let is_new = |(path, file): &(&Name, &crate::snapshot::File)| {
+            previous.and_then(|old| old.files.get(*path)).is_none_or(|old| old.blob != file.blob)
+        };
         let mut paths = snapshot.uncommitted().filter(is_new).map(|(path, _)| path.clone());
         let what = What::Snapshot { changed: paths.by_ref().take(MOST_PATHS_JOURNALED).collect(), more: paths.count() };
         let holders: Vec<AgentId> = self.ledger.holders(&self.ledger.sites[at]).map(|holder| holder.id).collect();

@@ -12,7 +12,9 @@ impl Txn<'_> {
     /// The position of a worktree's site, which is made if there is none and brought up to date if it was unwatched.
     pub(super) fn watch(&mut self, worktree: &Worktree) -> usize {
         let known = self.ledger.site_index(worktree);
-        if let Some(at) = known.filter(|at| self.is_watched(&self.ledger.sites[*at]) && self.ledger.sites[*at].worktree == *worktree) {
+        if let Some(at) =
+            known.filter(|at| self.is_watched(&self.ledger.sites[*at]) && self.ledger.sites[*at].worktree == *worktree)
+        {
             return at;
         }
         let at = known.unwrap_or(self.ledger.sites.len());
@@ -35,7 +37,12 @@ impl Txn<'_> {
     fn accept(&mut self, at: usize) {
         let (site, now) = (&mut self.ledger.sites[at], self.now);
         if site.snapshot.is_some() {
-            site.touches.push(Touch { until: Some(now), loose: true, restores: true, ..Touch::new(None, Id::random(), now) });
+            site.touches.push(Touch {
+                until: Some(now),
+                loose: true,
+                restores: true,
+                ..Touch::new(None, Id::random(), now)
+            });
         }
         site.index = IndexRecord { stamp: files::stamp(&site.worktree.git_dir.join("index")), hash: None };
         (site.present, site.held, site.due) = (locate::is_present(&site.worktree), now, Some(now));
@@ -56,7 +63,8 @@ impl Txn<'_> {
         if self.ledger.sites[at].holders.contains(&id) {
             return;
         }
-        let live: Vec<AgentId> = self.ledger.holders(&self.ledger.sites[at]).map(|holder| holder.id).chain([id]).collect();
+        let live: Vec<AgentId> =
+            self.ledger.holders(&self.ledger.sites[at]).map(|holder| holder.id).chain([id]).collect();
         self.ledger.sites[at].holders = live;
         let branch = self.ledger.sites[at].branch.clone();
         branch.iter().for_each(|branch| self.withdraw(branch, at));
@@ -89,13 +97,20 @@ impl Txn<'_> {
         for old in kept {
             let at = self.watch(&old.worktree);
             let new = &self.ledger.sites[at];
-            if let Some((head, tip)) = new.head.as_ref().zip(new.tip()).filter(|_| (&old.head, old.tip()) != (&new.head, new.tip())) {
+            if let Some((head, tip)) =
+                new.head.as_ref().zip(new.tip()).filter(|_| (&old.head, old.tip()) != (&new.head, new.tip()))
+            {
                 let text = format!("git-lease: while you were away, your worktree moved to {head} at {}.", tip.short());
                 self.ledger.tell(id, Notice::plain(text));
             }
         }
         self.agent_mut(id).ended = false;
-        if let Some(home) = self.agent(id).home.clone().filter(|home| locate::is_present(home) && !self.scene().is_stranger(self.agent(id), home)) {
+        if let Some(home) = self
+            .agent(id)
+            .home
+            .clone()
+            .filter(|home| locate::is_present(home) && !self.scene().is_stranger(self.agent(id), home))
+        {
             self.take(id, &home);
         }
     }
@@ -104,7 +119,8 @@ impl Txn<'_> {
     pub(super) fn claim_branch(&mut self, id: AgentId, name: &Name, near: Option<usize>) -> Option<usize> {
         let is_own = |at: &usize| self.ledger.sites[*at].holders.contains(&id);
         let home = self.ledger.agent(id)?.home.as_ref().and_then(|home| self.ledger.site_index(home));
-        let at = near.into_iter().chain(home).find(is_own).filter(|_| self.guard.repo.default_branch() != Some(name))?;
+        let at =
+            near.into_iter().chain(home).find(is_own).filter(|_| self.guard.repo.default_branch() != Some(name))?;
         self.withdraw(name, at);
         let site = &mut self.ledger.sites[at];
         if site.branches.len() >= MOST_BRANCHES {

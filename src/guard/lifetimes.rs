@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::glance::Depth;
 use super::txn::Txn;
-use crate::model::{Act, Agent, AgentId, Call, Id, Role, Span, What};
+use crate::model::{Act, Agent, AgentId, Call, Id, Role, Span, Time, What};
 use crate::os::process;
 use crate::policy::{self, Denial, Permit, Source};
 
@@ -26,21 +26,25 @@ impl Txn<'_> {
         self.close_calls(|call| {
             let is_overdue = now.since(call.started) > idle_after;
             match call.ticket().and_then(|ticket| Some((ticket.shell?, ticket.background))) {
-                Some((shell, background)) if process::is_visible(shell) => (background && process::is_absent(shell)) || (is_overdue && process::is_dead(shell)),
+                Some((shell, background)) if process::is_visible(shell) => {
+                    (background && process::is_absent(shell)) || (is_overdue && process::is_dead(shell))
+                }
                 _ => is_overdue,
             }
         });
         let is_silent = |agent: &Agent| {
             now.since(agent.seen) > SILENCE.max(idle_after)
                 && !self.ledger.calls.iter().any(|call| call.agent == agent.id)
-                && ((agent.stopped && matches!(agent.role, Role::Subagent | Role::Isolated)) || !agent.process.is_some_and(process::is_visible))
+                && ((agent.stopped && matches!(agent.role, Role::Subagent | Role::Isolated))
+                    || !agent.process.is_some_and(process::is_visible))
         };
         let mut last = None;
         let mut is_absent = |process| {
             let known = last.filter(|(checked, _)| *checked == process);
             last.insert(known.unwrap_or_else(|| (process, process::is_absent(process)))).1
         };
-        let gone = self.ledger.live_agents().filter(|agent| agent.process.is_some_and(&mut is_absent) || is_silent(agent));
+        let gone =
+            self.ledger.live_agents().filter(|agent| agent.process.is_some_and(&mut is_absent) || is_silent(agent));
         gone.map(|agent| agent.id).collect::<Vec<_>>().into_iter().for_each(|id| self.end(id));
         self.ledger.incidents.retain(|incident| now.since(incident.at) < INCIDENTS_STAY_OPEN);
     }
@@ -51,20 +55,31 @@ impl Txn<'_> {
         processes.sort_by_key(|process| process.pid);
         processes.dedup();
         processes.retain(|process| process::is_dead(*process));
-        let dead = self.ledger.live_agents().filter(|agent| agent.process.is_some_and(|process| processes.contains(&process)));
+        let dead =
+            self.ledger.live_agents().filter(|agent| agent.process.is_some_and(|process| processes.contains(&process)));
         dead.map(|agent| agent.id).collect::<Vec<_>>().into_iter().for_each(|id| self.end(id));
 
         let now = self.now;
-        let cutoff = |mut times: Vec<_>| {
+        let cutoff = |mut times: Vec<Time>| {
             times.sort();
             times.iter().rev().nth(MOST_REMEMBERED).copied().unwrap_or_default().max(now.minus(REMEMBERED))
         };
         let oldest = cutoff(self.ledger.agents.iter().filter(|agent| agent.ended).map(|agent| agent.seen).collect());
         self.ledger.agents.retain(|agent| !agent.ended || agent.seen > oldest);
         let is_watched: Vec<bool> = self.ledger.sites.iter().map(|site| self.is_watched(site)).collect();
-        let oldest = cutoff(self.ledger.sites.iter().zip(&is_watched).filter(|(_, watched)| !**watched).map(|(site, _)| site.held).collect());
+        let oldest = cutoff(
+            self.ledger
+                .sites
+                .iter()
+                .zip(&is_watched)
+                .filter(|(_, watched)| !**watched)
+                .map(|(site, _)| site.held)
+                .collect(),
+        );
         let mut is_watched = is_watched.into_iter();
-        self.ledger.sites.retain(|site| is_watched.next() == Some(true) || (site.held > oldest && (site.present || site.due.is_some())));
+        self.ledger.sites.retain(|site| {
+            is_watched.next() == Some(true) || (site.held > oldest && (site.present || site.due.is_some()))
+        });
         if self.is_writable() && self.ledger.calls.is_empty() {
             self.guard.state.clear_moves(&mut self.ledger.moves_read);
         }
@@ -84,7 +99,12 @@ impl Txn<'_> {
 
     /// End an agent, and the children that live in its process. Their leases bind nobody from now on.
     pub(super) fn end(&mut self, id: AgentId) {
-        let is_part = |agent: &&Agent| self.ledger.lineage(agent).take_while(|agent| agent.role != Role::Session).any(|agent| agent.parent == Some(id));
+        let is_part = |agent: &&Agent| {
+            self.ledger
+                .lineage(agent)
+                .take_while(|agent| agent.role != Role::Session)
+                .any(|agent| agent.parent == Some(id))
+        };
         let is_session = self.agent(id).role == Role::Session;
         let children = self.ledger.live_agents().filter(|_| is_session).filter(is_part).map(|agent| agent.id);
         let live = Some(id).filter(|id| !self.agent(*id).ended);
@@ -116,7 +136,10 @@ impl Txn<'_> {
             let _ = self.glance(at, Depth::Quick);
             let site = &mut self.ledger.sites[at];
             site.touches.retain(|touch| touch.call != id || has_run);
-            site.touches.iter_mut().filter(|touch| touch.call == id).for_each(|touch| _ = touch.until.get_or_insert(now));
+            site.touches
+                .iter_mut()
+                .filter(|touch| touch.call == id)
+                .for_each(|touch| _ = touch.until.get_or_insert(now));
             site.due = Some(now);
             site.lander.take_if(|_| self.guard.repo.operation(&site.worktree).is_none());
             self.drop_unowned_branches(at);
@@ -131,11 +154,15 @@ impl Txn<'_> {
     }
 
     pub(super) fn sites_touched_by(&self, call: Id) -> Vec<usize> {
-        (0..self.ledger.sites.len()).filter(|at| self.ledger.sites[*at].touches.iter().any(|touch| touch.call == call)).collect()
+        (0..self.ledger.sites.len())
+            .filter(|at| self.ledger.sites[*at].touches.iter().any(|touch| touch.call == call))
+            .collect()
     }
 
     /// A call that its user has yet to approve, or has refused, explains nothing.
     pub(super) fn has_started(&self, call: &Call) -> bool {
-        call.ticket().is_none() || call.shell().is_some() || !self.ledger.agent(call.agent).is_some_and(|agent| agent.claims)
+        call.ticket().is_none()
+            || call.shell().is_some()
+            || !self.ledger.agent(call.agent).is_some_and(|agent| agent.claims)
     }
 }

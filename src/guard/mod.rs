@@ -34,7 +34,7 @@ pub use claim::{Claim, claim};
 pub use events::{handle, handle_malformed, home_of};
 pub use machine::Machine;
 pub use requests::{Explanation, Holding};
-pub use restore::{Restored, Choice};
+pub use restore::{Choice, Restored};
 pub use transaction::transaction;
 
 use crate::model::Worktree;

@@ -20,18 +20,28 @@ impl Txn<'_> {
         let mut concerned: Vec<usize> = here.into_iter().collect();
         match &seen.moved {
             Moved::Branch { name, old, new } => {
-                let has_record = |txn: &Self| (0..txn.ledger.sites.len()).filter(|at| txn.ledger.sites[*at].record(name).is_some()).collect::<Vec<_>>();
+                let has_record = |txn: &Self| {
+                    (0..txn.ledger.sites.len())
+                        .filter(|at| txn.ledger.sites[*at].record(name).is_some())
+                        .collect::<Vec<_>>()
+                };
                 let is_owned = has_record(self).into_iter().any(|at| self.is_watched(&self.ledger.sites[at]));
-                if let Some(at) = permitted.filter(|_| !is_owned && new.is_some()).and_then(|(agent, _)| self.claim_branch(agent, name, here)) {
+                if let Some(at) = permitted
+                    .filter(|_| !is_owned && new.is_some())
+                    .and_then(|(agent, _)| self.claim_branch(agent, name, here))
+                {
                     let record = self.ledger.sites[at].watch(name, *old);
                     record.tip = record.tip.or(*old);
                 }
                 concerned = has_record(self);
                 for at in concerned.iter().filter(|_| !seen.foreign) {
-                    new.iter().for_each(|commit| self.ledger.sites[*at].credit(*commit, seen.by.map(|(agent, _)| agent)));
+                    new.iter()
+                        .for_each(|commit| self.ledger.sites[*at].credit(*commit, seen.by.map(|(agent, _)| agent)));
                 }
             }
-            Moved::Stash(Some(commit)) => permitted.into_iter().for_each(|(agent, _)| self.record_stash(*commit, agent, here)),
+            Moved::Stash(Some(commit)) => {
+                permitted.into_iter().for_each(|(agent, _)| self.record_stash(*commit, agent, here))
+            }
             Moved::Head(_) | Moved::Stash(None) | Moved::Begun => {}
         }
         if let Some(at) = here {
@@ -59,7 +69,9 @@ impl Txn<'_> {
             Moved::Head(_) => false,
             Moved::Stash(_) | Moved::Begun => true,
         };
-        let is_stranger = |agent: AgentId| self.ledger.agent(agent).is_some_and(|agent| self.scene().is_stranger(agent, &site.worktree));
+        let is_stranger = |agent: AgentId| {
+            self.ledger.agent(agent).is_some_and(|agent| self.scene().is_stranger(agent, &site.worktree))
+        };
         match seen.by {
             _ if !is_checkout => {}
             // Whether a merge in the main checkout is a landing shows only when its branch moves.
@@ -78,7 +90,8 @@ impl Txn<'_> {
 
     pub(super) fn record_stash(&mut self, commit: Oid, by: AgentId, site: Option<usize>) {
         if self.ledger.stashes.iter().all(|record| record.commit != commit) {
-            let (name, branch) = (self.ledger.name(by).to_owned(), site.and_then(|at| self.ledger.sites[at].branch.clone()));
+            let (name, branch) =
+                (self.ledger.name(by).to_owned(), site.and_then(|at| self.ledger.sites[at].branch.clone()));
             self.ledger.stashes.drain(..self.ledger.stashes.len().saturating_sub(MOST_STASHES - 1));
             self.ledger.stashes.push(StashRecord { commit, by, name, branch });
         }

@@ -14,7 +14,8 @@ use super::worker::detached;
 use super::{Guard, Machine, Wiring};
 use crate::command::Step;
 use crate::model::{
-    Act, Agent, AgentId, Call, Caller, Entry, Event, Happening, Id, Ledger, Name, Notice, Op, Place, Purpose, RefChange, Role, Ticket, Tool, ToolCall, What, Worktree, shown,
+    Act, Agent, AgentId, Call, Caller, Entry, Event, Happening, Id, Ledger, Name, Notice, Op, Place, Purpose,
+    RefChange, Role, Ticket, Tool, ToolCall, What, Worktree, shown,
 };
 use crate::os::process;
 use crate::policy::{Access, Rule, Source};
@@ -58,7 +59,12 @@ impl Guard {
         let has = |paths: &[Name]| paths.iter().any(|listed| listed.is_within(path));
         match &entry.what {
             What::Snapshot { changed, more } => {
-                has(changed) || (*more > 0 && self.store().and_then(|store| store.load(entry.id)).is_ok_and(|snapshot| snapshot.files.keys().any(|file| file.is_within(path))))
+                has(changed)
+                    || (*more > 0
+                        && self
+                            .store()
+                            .and_then(|store| store.load(entry.id))
+                            .is_ok_and(|snapshot| snapshot.files.keys().any(|file| file.is_within(path))))
             }
             What::Incident { paths, .. } => has(paths),
             _ => false,
@@ -96,21 +102,31 @@ impl Guard {
         txn.watch(at);
         txn.commit()?;
         let input = format!("start\nverify refs/heads/git-lease-probe-{nonce}\nprepare\nabort\n");
-        let outcome = Git::plain(&at.top).env(PROBE_VARIABLE, &nonce).args(["update-ref", "--stdin"]).input(input).run();
+        let outcome =
+            Git::plain(&at.top).env(PROBE_VARIABLE, &nonce).args(["update-ref", "--stdin"]).input(input).run();
         let mut txn = self.begin()?;
         txn.ledger.agents.retain(|agent| agent.id != AgentId::PERSON);
         txn.commit()?;
         match outcome {
-            Err(refusal) if refusal.to_string().contains(&nonce) && !refusal.to_string().contains("cannot lock") => Ok(()),
+            Err(refusal) if refusal.to_string().contains(&nonce) && !refusal.to_string().contains("cannot lock") => {
+                Ok(())
+            }
             Err(other) => Err(other),
-            Ok(_) => bail!("git did not run it in {}. Run `git lease doctor --fix`, and look for `core.hooksPath` in the environment", shown(&at.top)),
+            Ok(_) => bail!(
+                "git did not run it in {}. Run `git lease doctor --fix`, and look for `core.hooksPath` in the environment",
+                shown(&at.top)
+            ),
         }
     }
 
     /// Give the calling agent a lease on something free. Returns the agent's name.
     pub fn take(&self, holding: &Holding) -> Result<String> {
         let mut txn = self.begin_command()?;
-        let id = txn.callers().pop().context("only an agent holds leases. To give a program one, use `git lease run -- PROGRAM`")?.agent;
+        let id = txn
+            .callers()
+            .pop()
+            .context("only an agent holds leases. To give a program one, use `git lease run -- PROGRAM`")?
+            .agent;
         match holding {
             Holding::Worktree(at) => {
                 if let Access::Refused(holder) = txn.scene().access(txn.agent(id), at) {
@@ -120,7 +136,9 @@ impl Guard {
             }
             Holding::Branch(branch) => {
                 let op = Op::Ref { branch: branch.clone(), change: RefChange::Set(None) };
-                if let Err(denial) = txn.judge(id, Source::Tool, &[Act { place: Place::In(self.repo.primary()), bare: false, op }]) {
+                if let Err(denial) =
+                    txn.judge(id, Source::Tool, &[Act { place: Place::In(self.repo.primary()), bare: false, op }])
+                {
                     bail!("{}", denial.text(txn.scene(), txn.agent(id)));
                 }
                 let at = txn.claim_branch(id, branch, None).context("the default branch is owned only by checking it out, and any other only by an agent with a worktree")?;
@@ -147,23 +165,44 @@ impl Guard {
             }
         };
         let Some(site) = site else { return Ok(Vec::new()) };
-        let is_concerned = |holder: &&Agent| branch.is_none_or(|name| site.record(name).is_some_and(|record| record.owner == Some(holder.id)));
-        let may = |holder: &Agent| force || caller.is_some_and(|caller| txn.ledger.lineage(holder).any(|ancestor| ancestor.id == caller));
-        let (freed, kept): (Vec<&Agent>, Vec<&Agent>) = txn.ledger.holders(site).filter(is_concerned).partition(|holder| may(holder));
+        let is_concerned = |holder: &&Agent| {
+            branch.is_none_or(|name| site.record(name).is_some_and(|record| record.owner == Some(holder.id)))
+        };
+        let may = |holder: &Agent| {
+            force || caller.is_some_and(|caller| txn.ledger.lineage(holder).any(|ancestor| ancestor.id == caller))
+        };
+        let (freed, kept): (Vec<&Agent>, Vec<&Agent>) =
+            txn.ledger.holders(site).filter(is_concerned).partition(|holder| may(holder));
         match (kept.first().filter(|_| freed.is_empty()), caller) {
-            (Some(holder), Some(_)) => bail!("that lease is the agent {}'s, and only a person can take it away (rule: {})", holder.name, Rule::PersonOnly),
-            (Some(holder), None) => bail!("the agent {} still holds that. To end its lease all the same, add --force", holder.name),
+            (Some(holder), Some(_)) => bail!(
+                "that lease is the agent {}'s, and only a person can take it away (rule: {})",
+                holder.name,
+                Rule::PersonOnly
+            ),
+            (Some(holder), None) => {
+                bail!("the agent {} still holds that. To end its lease all the same, add --force", holder.name)
+            }
             (None, _) => {}
         }
-        let (worktree, freed): (Worktree, Vec<(AgentId, String)>) = (site.worktree.clone(), freed.iter().map(|agent| (agent.id, agent.name.clone())).collect());
+        let (worktree, freed): (Worktree, Vec<(AgentId, String)>) =
+            (site.worktree.clone(), freed.iter().map(|agent| (agent.id, agent.name.clone())).collect());
         for (id, _) in &freed {
             match branch {
-                Some(name) => txn.ledger.site_mut(&worktree).into_iter().for_each(|site| site.branches.retain(|record| record.name != *name)),
+                Some(name) => txn
+                    .ledger
+                    .site_mut(&worktree)
+                    .into_iter()
+                    .for_each(|site| site.branches.retain(|record| record.name != *name)),
                 None => txn.release(*id, &worktree),
             }
             if caller != Some(*id) {
                 let what = branch.map_or_else(|| shown(&worktree.top), Name::clone);
-                txn.ledger.tell(*id, Notice::plain(format!("git-lease: your lease on {what} was released, so others may now change it.")));
+                txn.ledger.tell(
+                    *id,
+                    Notice::plain(format!(
+                        "git-lease: your lease on {what} was released, so others may now change it."
+                    )),
+                );
             }
         }
         txn.commit().map(|()| freed.into_iter().map(|(_, name)| name).collect())
@@ -175,17 +214,39 @@ impl Guard {
         let here = machine.around(cwd);
         let mut txn = self.peek()?;
         txn.sweep_thoroughly();
-        let named = agent.map(|name| txn.ledger.live_agents().find(|agent| agent.name == name).with_context(|| format!("no agent is called {}; `git lease status` lists them", Name::from(name)))).transpose()?;
-        let dir = named.and_then(|agent| agent.home.as_ref()).filter(|home| Some(*home) != here.as_ref()).map_or(cwd, |home| &home.top).to_owned();
-        let id = named.map(|agent| agent.id).or_else(|| txn.callers().pop().map(|call| call.agent)).unwrap_or_else(|| {
-            let id = AgentId::PERSON;
-            txn.ledger.agents.push(Agent::new(id, "", "", "a new agent".to_owned(), Role::Session, txn.now));
-            txn.move_home(id, here.as_ref().filter(|here| !here.is_bare()));
-            id
-        });
-        let survey = Survey::of(&machine, &ToolCall { key: 0, tool: Tool::Shell(command.to_owned()), dir: None }, &dir, here.as_ref())?;
+        let named = agent
+            .map(|name| {
+                txn.ledger
+                    .live_agents()
+                    .find(|agent| agent.name == name)
+                    .with_context(|| format!("no agent is called {}; `git lease status` lists them", Name::from(name)))
+            })
+            .transpose()?;
+        let dir = named
+            .and_then(|agent| agent.home.as_ref())
+            .filter(|home| Some(*home) != here.as_ref())
+            .map_or(cwd, |home| &home.top)
+            .to_owned();
+        let id =
+            named.map(|agent| agent.id).or_else(|| txn.callers().pop().map(|call| call.agent)).unwrap_or_else(|| {
+                let id = AgentId::PERSON;
+                txn.ledger.agents.push(Agent::new(id, "", "", "a new agent".to_owned(), Role::Session, txn.now));
+                txn.move_home(id, here.as_ref().filter(|here| !here.is_bare()));
+                id
+            });
+        let survey = Survey::of(
+            &machine,
+            &ToolCall { key: 0, tool: Tool::Shell(command.to_owned()), dir: None },
+            &dir,
+            here.as_ref(),
+        )?;
         let refusal = txn.judge(id, Source::Tool, &survey.acts()).err().map(|denial| {
-            let step = survey.steps.iter().enumerate().flat_map(|(at, step)| step.acts.iter().map(move |_| at)).nth(denial.act);
+            let step = survey
+                .steps
+                .iter()
+                .enumerate()
+                .flat_map(|(at, step)| step.acts.iter().map(move |_| at))
+                .nth(denial.act);
             (step.unwrap_or_default(), denial.rule, denial.text(txn.scene(), txn.agent(id)))
         });
         Ok(Explanation { agent: txn.agent(id).name.clone(), steps: survey.steps, refusal })
@@ -195,9 +256,23 @@ impl Guard {
     pub fn become_agent(&self, name: &str, at: &Worktree) -> Result<(&'static str, OsString)> {
         let own = process::identify(std::process::id()).context("this process cannot see itself")?;
         let id = Id::random();
-        let caller = Caller { client: "run".to_owned(), session: id.to_string(), label: Some(name.to_owned()), pid: Some(own.pid), ..Caller::default() };
+        let caller = Caller {
+            client: "run".to_owned(),
+            session: id.to_string(),
+            label: Some(name.to_owned()),
+            pid: Some(own.pid),
+            ..Caller::default()
+        };
         let happening = Happening::Start { continued: false, cleared: false };
-        let event = Event { caller, cwd: at.top.clone(), project: None, everywhere: true, reaches_model: false, reaches_user: false, happening };
+        let event = Event {
+            caller,
+            cwd: at.top.clone(),
+            project: None,
+            everywhere: true,
+            reaches_model: false,
+            reaches_user: false,
+            happening,
+        };
         let mut txn = self.begin()?;
         txn.require_writable()?;
         txn.sweep_thoroughly();

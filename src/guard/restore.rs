@@ -4,7 +4,9 @@ use anyhow::{Context, Result, bail, ensure};
 
 use super::Guard;
 use super::txn::Txn;
-use crate::model::{Act, AgentId, Call, Discard, Id, Incident, Notice, Op, Paths, Place, Purpose, Ticket, What, Worktree, shown};
+use crate::model::{
+    Act, AgentId, Call, Discard, Id, Incident, Notice, Op, Paths, Place, Purpose, Ticket, What, Worktree, shown,
+};
 use crate::os::{files, process};
 use crate::policy::{self, Access, Source};
 use crate::repo::locate;
@@ -31,9 +33,16 @@ impl Guard {
     /// Compare, then choose: the open damage of `here`, or else of the repository.
     pub fn choose(&self, here: Option<&Worktree>) -> Result<Choice> {
         let txn = self.compare_all(self.begin_command()?)?;
-        let is_damaged = |txn: &Txn<'_>| txn.ledger.incidents.iter().any(|incident| !incident.quiet && Some(&incident.worktree) == here);
+        let is_damaged = |txn: &Txn<'_>| {
+            txn.ledger.incidents.iter().any(|incident| !incident.quiet && Some(&incident.worktree) == here)
+        };
         // Only a snapshot shows every lost file. That takes a while, so it is spared where the answer is clear.
-        let watched = txn.ledger.sites.iter().filter(|site| txn.is_watched(site) && site.present).map(|site| site.worktree.clone());
+        let watched = txn
+            .ledger
+            .sites
+            .iter()
+            .filter(|site| txn.is_watched(site) && site.present)
+            .map(|site| site.worktree.clone());
         let (near, far): (Vec<Worktree>, Vec<Worktree>) = watched.partition(|worktree| Some(worktree) == here);
         let mut txn = self.inspect_each(txn, &near)?;
         if !is_damaged(&txn) {
@@ -56,7 +65,14 @@ impl Guard {
     }
 
     /// Plan, `show`, and unless it is a dry run, apply.
-    pub fn restore(&self, id: Id, selection: &Selection, dry_run: bool, show: &mut dyn FnMut(&Snapshot, &Restoration<'_>), progress: &mut dyn FnMut(usize, usize)) -> Result<Restored> {
+    pub fn restore(
+        &self,
+        id: Id,
+        selection: &Selection,
+        dry_run: bool,
+        show: &mut dyn FnMut(&Snapshot, &Restoration<'_>),
+        progress: &mut dyn FnMut(usize, usize),
+    ) -> Result<Restored> {
         let store = self.store()?;
         let before = store.load(id)?;
         let at = self.place_of(&before)?;
@@ -70,12 +86,19 @@ impl Guard {
         self.compare(txn, watched.as_slice())?.commit()?;
         // With its files still there, a folder that only lost its `.git` is compared like any other.
         if !dry_run && before.present && !locate::is_present(&at) && !files::list(&at.top).is_empty() {
-            ensure!(!files::exists(&at.top.join(".git")) || locate::worktree(&at.top).is_none_or(|found| found.top != at.top), "{} is another repository now", shown(&at.top));
+            ensure!(
+                !files::exists(&at.top.join(".git"))
+                    || locate::worktree(&at.top).is_none_or(|found| found.top != at.top),
+                "{} is another repository now",
+                shown(&at.top)
+            );
             relink(&self.repo, &at, &before)?;
         }
-        let mut restoration = Restoration::plan(&self.repo, &store, &at, &before, selection).with_context(|| format!("cannot restore {id}; nothing was changed"))?;
+        let mut restoration = Restoration::plan(&self.repo, &store, &at, &before, selection)
+            .with_context(|| format!("cannot restore {id}; nothing was changed"))?;
         show(&before, &restoration);
-        let mut restored = Restored { undo: None, left: restoration.plan.left.clone(), partial: restoration.plan.partial };
+        let mut restored =
+            Restored { undo: None, left: restoration.plan.left.clone(), partial: restoration.plan.partial };
         if dry_run {
             return Ok(restored);
         }
@@ -90,9 +113,12 @@ impl Guard {
             Some(call)
         };
         drop(restoration);
-        let is_whole = applied.as_ref().is_ok_and(|blocked| blocked.is_empty()) && restored.left.is_empty() && !restored.partial;
+        let is_whole =
+            applied.as_ref().is_ok_and(|blocked| blocked.is_empty()) && restored.left.is_empty() && !restored.partial;
         Guard::open(&self.repo.common_dir)?.close_restore(caller, call, &at, is_whole.then_some(id))?;
-        restored.left.extend(applied.with_context(|| format!("the restore stopped halfway. Run `git lease restore {id}` again"))?);
+        restored.left.extend(
+            applied.with_context(|| format!("the restore stopped halfway. Run `git lease restore {id}` again"))?,
+        );
         Ok(restored)
     }
 
@@ -103,7 +129,12 @@ impl Guard {
             return Ok(primary);
         }
         let old_root = old.common_dir().parent().unwrap_or(old.common_dir());
-        let moved = old.top.strip_prefix(old_root).ok().zip(self.repo.common_dir.parent()).map(|(inner, root)| root.join(inner));
+        let moved = old
+            .top
+            .strip_prefix(old_root)
+            .ok()
+            .zip(self.repo.common_dir.parent())
+            .map(|(inner, root)| root.join(inner));
         let top = moved.unwrap_or_else(|| old.top.clone());
         if let Some(there) = locate::worktree(&top).filter(|found| found.top == top && self.repo.contains(found)) {
             return Ok(there);
@@ -113,9 +144,12 @@ impl Guard {
         let was_removed = before.damage.as_ref().is_some_and(|damage| !damage.after.present);
         match locate::read_linked(&admin.join(name)) {
             Some(known) if known.top == top || (locate::is_present(&known) && !was_removed) => Ok(known),
-            Some(known) if !was_removed && !self.repo.contains(old) => bail!("{} is out of reach from here. Run `git worktree repair` if it has moved", shown(&known.top)),
+            Some(known) if !was_removed && !self.repo.contains(old) => {
+                bail!("{} is out of reach from here. Run `git worktree repair` if it has moved", shown(&known.top))
+            }
             _ => {
-                let numbered = (1..).map(|number: u32| admin.join([name, number.to_string().as_ref()].join(std::ffi::OsStr::new(""))));
+                let numbered = (1..)
+                    .map(|number: u32| admin.join([name, number.to_string().as_ref()].join(std::ffi::OsStr::new(""))));
                 let git_dir = [admin.join(name)].into_iter().chain(numbered).find(|dir| !files::exists(dir));
                 Ok(Worktree { top, git_dir: git_dir.expect("there are more numbers than worktrees") })
             }
@@ -130,7 +164,16 @@ impl Guard {
         let holder = txn.ledger.holders(&txn.ledger.sites[site]).next().map(|holder| holder.id);
         let ticket = Ticket { shell: process::identify(std::process::id()), background: true, ..Ticket::default() };
         let agent = caller.unwrap_or(AgentId::PERSON);
-        txn.ledger.calls.push(Call { id, key: 0, agent, purpose: Purpose::Shell(ticket), started: now, opaque: false, landing: false, abroad: false });
+        txn.ledger.calls.push(Call {
+            id,
+            key: 0,
+            agent,
+            purpose: Purpose::Shell(ticket),
+            started: now,
+            opaque: false,
+            landing: false,
+            abroad: false,
+        });
         for (index, other) in txn.ledger.sites.iter_mut().enumerate() {
             if index == site || before.branches.keys().any(|name| other.record(name).is_some()) {
                 let touch = other.touch(holder, id, now);
@@ -152,9 +195,15 @@ impl Guard {
         if let Some(call) = call {
             txn.close_call(call);
             let who = caller.map_or("a person".to_owned(), |agent| format!("the agent {}", txn.ledger.name(agent)));
-            let news = Notice::plain(format!("git-lease: {who} has restored {} from a snapshot. Look at `git status` before you go on.", shown(&at.top)));
+            let news = Notice::plain(format!(
+                "git-lease: {who} has restored {} from a snapshot. Look at `git status` before you go on.",
+                shown(&at.top)
+            ));
             let holders = txn.ledger.site(at).map(|site| site.holders.clone()).unwrap_or_default();
-            holders.into_iter().filter(|holder| Some(*holder) != caller).for_each(|holder| txn.ledger.tell(holder, news.clone()));
+            holders
+                .into_iter()
+                .filter(|holder| Some(*holder) != caller)
+                .for_each(|holder| txn.ledger.tell(holder, news.clone()));
         }
         txn.finish()
     }
@@ -164,19 +213,41 @@ impl Txn<'_> {
     /// An agent may restore its own lease, or undo its own damage or its own restore.
     fn check_right(&self, id: AgentId, at: &Worktree, before: &Snapshot, selection: &Selection) -> Result<()> {
         let (agent, scene) = (self.agent(id), self.scene());
-        let is_party = self.ledger.incidents.iter().any(|open| open.id == before.id && open.parties.iter().any(|party| self.ledger.acts_for(agent, *party)));
-        let did_it = || self.guard.state.entries(&before.id.to_string()).any(|entry| entry.id == before.id && entry.what.has_snapshot() && before.damage.is_some() && entry.agents.contains(&agent.name));
+        let is_party =
+            self.ledger.incidents.iter().any(|open| {
+                open.id == before.id && open.parties.iter().any(|party| self.ledger.acts_for(agent, *party))
+            });
+        let did_it = || {
+            self.guard.state.entries(&before.id.to_string()).any(|entry| {
+                entry.id == before.id
+                    && entry.what.has_snapshot()
+                    && before.damage.is_some()
+                    && entry.agents.contains(&agent.name)
+            })
+        };
         if is_party || did_it() {
             return Ok(());
         } else if let Access::Refused(holder) = scene.access(agent, at) {
-            bail!("{} belongs to the agent {} (rule: foreign-worktree). Tell the user, who may restore anything", shown(&at.top), holder.name);
+            bail!(
+                "{} belongs to the agent {} (rule: foreign-worktree). Tell the user, who may restore anything",
+                shown(&at.top),
+                holder.name
+            );
         }
-        ensure!(!scene.is_stranger(agent, at), "the main checkout is not yours to restore (rule: main-checkout). Tell the user, who may restore anything");
+        ensure!(
+            !scene.is_stranger(agent, at),
+            "the main checkout is not yours to restore (rule: main-checkout). Tell the user, who may restore anything"
+        );
         // In a shared worktree the work that `--force` overwrites may be a neighbour's.
         let paths = selection.paths.clone().unwrap_or_else(Paths::all);
         let discard = Op::Discard(Discard { paths, tracked: true, untracked: true, ..Discard::default() });
-        let reset = before.base.filter(|_| selection.paths.is_none()).map(|commit| Op::Reset { to: Some(commit.to_string()) });
-        let acts: Vec<Act> = [discard].into_iter().chain(reset).map(|op| Act { place: Place::In(at.clone()), bare: false, op }).collect();
+        let reset =
+            before.base.filter(|_| selection.paths.is_none()).map(|commit| Op::Reset { to: Some(commit.to_string()) });
+        let acts: Vec<Act> = [discard]
+            .into_iter()
+            .chain(reset)
+            .map(|op| Act { place: Place::In(at.clone()), bare: false, op })
+            .collect();
         match policy::judge(scene, agent, Source::Tool, &acts) {
             Err(denial) if selection.force => bail!("{}", denial.text(scene, agent)),
             _ => Ok(()),

@@ -2,7 +2,9 @@
 
 use super::events::Arrival;
 use super::txn::Txn;
-use crate::model::{Agent, AgentId, Caller, Happening, Name, Notice, Purpose, Role, Went, Worktree, digest, listed, shown};
+use crate::model::{
+    Agent, AgentId, Caller, Happening, Name, Notice, Purpose, Role, Went, Worktree, digest, listed, shown,
+};
 use crate::os::process;
 use crate::policy::Access;
 use crate::repo::locate;
@@ -21,7 +23,9 @@ impl Txn<'_> {
         let (caller, now) = (&arrival.event.caller, self.now);
         let starts = matches!(arrival.event.happening, Happening::Start { continued: false, .. });
         let known = self.find(caller).or_else(|| self.continue_cleared(arrival));
-        let id = known.unwrap_or_else(|| if caller.child.is_some() { self.enrol_child(caller) } else { self.enrol_session(caller) });
+        let id = known.unwrap_or_else(|| {
+            if caller.child.is_some() { self.enrol_child(caller) } else { self.enrol_session(caller) }
+        });
         self.ledger.fired.insert(caller.client.clone(), now);
 
         let agent = self.agent_mut(id);
@@ -52,9 +56,14 @@ impl Txn<'_> {
         let caller = &arrival.event.caller;
         let says_so = matches!(arrival.event.happening, Happening::Start { cleared: true, .. });
         let is_it = |agent: &&mut Agent| {
-            agent.role == Role::Session && !agent.ended && agent.client == caller.client && agent.pid() == caller.pid && (says_so || agent.cleared)
+            agent.role == Role::Session
+                && !agent.ended
+                && agent.client == caller.client
+                && agent.pid() == caller.pid
+                && (says_so || agent.cleared)
         };
-        let agent = self.ledger.agents.iter_mut().filter(|_| caller.child.is_none() && caller.pid.is_some()).rfind(is_it)?;
+        let agent =
+            self.ledger.agents.iter_mut().filter(|_| caller.child.is_none() && caller.pid.is_some()).rfind(is_it)?;
         agent.key.clone_from(&caller.session);
         Some(agent.id)
     }
@@ -63,9 +72,14 @@ impl Txn<'_> {
         let id = AgentId(digest(format!("{} {key} {}", caller.client, self.now.0).as_bytes()));
         let is_free = |name: &String| self.ledger.agents.iter().all(|agent| agent.name != *name || agent.ended);
         let numbered = (2..).map(|number| format!("{name}-{number}"));
-        let name = [name.clone()].into_iter().chain(numbered).find(is_free).expect("there are more numbers than agents");
+        let name =
+            [name.clone()].into_iter().chain(numbered).find(is_free).expect("there are more numbers than agents");
         let process = caller.pid.and_then(process::identify);
-        self.ledger.agents.push(Agent { process, stopped: true, ..Agent::new(id, &caller.client, key, name, role, self.now) });
+        self.ledger.agents.push(Agent {
+            process,
+            stopped: true,
+            ..Agent::new(id, &caller.client, key, name, role, self.now)
+        });
         id
     }
 
@@ -84,10 +98,16 @@ impl Txn<'_> {
         let session = self.find_key(&caller.client, &caller.session).unwrap_or_else(|| self.enrol_session(caller));
         let is_nearby = |id: AgentId| self.ledger.lineage(self.agent(id)).any(|agent| agent.id == session);
         let spawns: Vec<(usize, AgentId, bool)> = (self.ledger.calls.iter().enumerate())
-            .filter_map(|(at, call)| if let Purpose::Spawn { isolated } = call.purpose { Some((at, call.agent, isolated)) } else { None })
+            .filter_map(|(at, call)| {
+                if let Purpose::Spawn { isolated } = call.purpose { Some((at, call.agent, isolated)) } else { None }
+            })
             .filter(|(_, parent, _)| is_nearby(*parent))
             .collect();
-        let parent = spawns.first().map(|spawn| spawn.1).filter(|first| spawns.iter().all(|spawn| spawn.1 == *first)).unwrap_or(session);
+        let parent = spawns
+            .first()
+            .map(|spawn| spawn.1)
+            .filter(|first| spawns.iter().all(|spawn| spawn.1 == *first))
+            .unwrap_or(session);
         let role = match caller.teammate {
             true => Role::Teammate,
             false if !spawns.is_empty() && spawns.iter().all(|spawn| spawn.2) => Role::Isolated,
@@ -130,12 +150,17 @@ impl Txn<'_> {
         }
         let agent = self.agent(id);
         let parent = agent.parent.and_then(|parent| self.ledger.agent(parent));
-        let parents_place = parent.and_then(|parent| standing.filter(|at| parent.went_to(at)).or(parent.home.as_ref())).cloned();
+        let parents_place =
+            parent.and_then(|parent| standing.filter(|at| parent.went_to(at)).or(parent.home.as_ref())).cloned();
         let is_vacant = |at: &&Worktree| {
             let mut holders = self.ledger.site(at).into_iter().flat_map(|site| self.ledger.holders(site));
-            self.guard.repo.main() != Some(at) && Some(*at) != parents_place.as_ref() && holders.all(|holder| holder.id == id)
+            self.guard.repo.main() != Some(at)
+                && Some(*at) != parents_place.as_ref()
+                && holders.all(|holder| holder.id == id)
         };
-        let own = standing.filter(is_vacant).filter(|_| agent.role == Role::Isolated || (agent.role == Role::Subagent && !agent.settled));
+        let own = standing
+            .filter(is_vacant)
+            .filter(|_| agent.role == Role::Isolated || (agent.role == Role::Subagent && !agent.settled));
         let shares = own.is_none() && agent.role != Role::Isolated;
         let (parent, is_deputy) = (agent.parent, shares && agent.role == Role::Subagent);
         self.agent_mut(id).deputy = is_deputy;
@@ -157,7 +182,11 @@ impl Txn<'_> {
 
     /// Keep up with where the agent's own `cd` has left it. A session whose home is gone lives where it went.
     fn follow_cd(&mut self, id: AgentId, standing: Option<&Worktree>) {
-        let is_between_calls = !self.ledger.calls.iter().any(|call| call.agent == id && call.ticket().is_some_and(|ticket| !ticket.background));
+        let is_between_calls = !self
+            .ledger
+            .calls
+            .iter()
+            .any(|call| call.agent == id && call.ticket().is_some_and(|ticket| !ticket.background));
         let agent = self.agent_mut(id);
         match (&agent.went, standing) {
             (Went::Nowhere, _) => {}
@@ -171,7 +200,10 @@ impl Txn<'_> {
     /// Make `at` the home of a session whose own is gone, if it may use it.
     pub(super) fn rehouse(&mut self, id: AgentId, at: &Worktree) {
         let agent = self.agent(id);
-        if agent.role == Role::Session && agent.home.as_ref().is_some_and(|home| !locate::is_present(home)) && self.guard.repo.contains(at) {
+        if agent.role == Role::Session
+            && agent.home.as_ref().is_some_and(|home| !locate::is_present(home))
+            && self.guard.repo.contains(at)
+        {
             if self.guard.repo.main() == Some(at) { self.move_home(id, Some(at)) } else { self.settle_if_free(id, at) }
         }
     }
@@ -179,20 +211,44 @@ impl Txn<'_> {
     /// A line or two for an agent that starts, unless it is alone. Those who get a new neighbour hear of it too.
     pub(super) fn greet(&mut self, id: AgentId) {
         let (agent, ledger) = (self.agent(id), &self.ledger);
-        let others: Vec<&Agent> = ledger.live_agents().filter(|other| other.id != id && other.home.is_some() && !ledger.acts_for(agent, other.id)).collect();
+        let others: Vec<&Agent> = ledger
+            .live_agents()
+            .filter(|other| other.id != id && other.home.is_some() && !ledger.acts_for(agent, other.id))
+            .collect();
         let Some(home) = agent.home.as_ref().filter(|_| !others.is_empty()) else { return };
-        let branch = ledger.site(home).and_then(|site| site.branch.as_ref()).map(|branch| format!(" and the branch {branch}")).unwrap_or_default();
-        let mut text = format!("git-lease: you are {}. Yours are the worktree {}{branch}.", agent.name, shown(&home.top));
-        let (beside, elsewhere): (Vec<&Agent>, Vec<&Agent>) = others.into_iter().partition(|other| other.lives_in(home));
+        let branch = ledger
+            .site(home)
+            .and_then(|site| site.branch.as_ref())
+            .map(|branch| format!(" and the branch {branch}"))
+            .unwrap_or_default();
+        let mut text =
+            format!("git-lease: you are {}. Yours are the worktree {}{branch}.", agent.name, shown(&home.top));
+        let (beside, elsewhere): (Vec<&Agent>, Vec<&Agent>) =
+            others.into_iter().partition(|other| other.lives_in(home));
         if !beside.is_empty() {
-            text += &format!(" You share them with {}: commit only your own files, and do not switch branch.", listed(beside.iter().map(|other| &other.name)));
+            text += &format!(
+                " You share them with {}: commit only your own files, and do not switch branch.",
+                listed(beside.iter().map(|other| &other.name))
+            );
         }
         if !elsewhere.is_empty() {
-            let placed = elsewhere.iter().filter_map(|other| Some(format!("{} in {}", other.name, Name::from_path(other.home.as_ref()?.top.file_name()?.as_ref()))));
-            text += &format!("\nAlso here: {}. You may read their worktrees and branches, but not change them.", listed(placed));
+            let placed = elsewhere.iter().filter_map(|other| {
+                Some(format!("{} in {}", other.name, Name::from_path(other.home.as_ref()?.top.file_name()?.as_ref())))
+            });
+            text += &format!(
+                "\nAlso here: {}. You may read their worktrees and branches, but not change them.",
+                listed(placed)
+            );
         }
-        let news = format!("git-lease: the agent {} has started in your worktree. Commit only your own files, and do not switch branch.", agent.name);
-        let sessions: Vec<AgentId> = beside.iter().filter(|other| other.role == Role::Session && agent.role == Role::Session && agent.parent.is_none()).map(|other| other.id).collect();
+        let news = format!(
+            "git-lease: the agent {} has started in your worktree. Commit only your own files, and do not switch branch.",
+            agent.name
+        );
+        let sessions: Vec<AgentId> = beside
+            .iter()
+            .filter(|other| other.role == Role::Session && agent.role == Role::Session && agent.parent.is_none())
+            .map(|other| other.id)
+            .collect();
         sessions.into_iter().for_each(|other| self.ledger.tell(other, Notice::plain(news.clone())));
         self.ledger.tell(id, Notice::plain(text));
     }

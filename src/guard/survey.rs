@@ -23,7 +23,10 @@ pub struct Survey {
 impl Survey {
     /// `home` is any worktree of the agent's own repository.
     pub fn of(machine: &Machine, call: &ToolCall, cwd: &Path, home: Option<&Worktree>) -> Result<Self, TooLarge> {
-        let start = Start { dir: canonical(&call.dir.as_ref().map_or_else(|| cwd.to_owned(), |dir| cwd.join(dir))), named: call.dir.is_some() };
+        let start = Start {
+            dir: canonical(&call.dir.as_ref().map_or_else(|| cwd.to_owned(), |dir| cwd.join(dir))),
+            named: call.dir.is_some(),
+        };
         let edit = |path: &Path, removes, replaces| command::edit(path, removes, replaces, &start, machine);
         let here = |op| {
             let place = machine.worktree(&start.dir).map_or_else(|| Place::Outside(start.dir.clone()), Place::In);
@@ -34,11 +37,17 @@ impl Survey {
             Tool::Shell(text) => command::read(text, dialect(), &start, machine)?,
             Tool::Opaque => Reading { ends: Ends::Computed, ..single(vec![here(Op::Run { named: true })]) },
             Tool::Edit { path, replaces } => single(vec![edit(path, false, *replaces)]),
-            Tool::Patch(text) => single(command::patch_paths(text).iter().map(|(path, removes)| edit(path, *removes, false)).collect()),
-            Tool::Enter { path, resets } => single(home.and_then(|home| entering(machine, home, path, resets.as_deref())).into_iter().collect()),
+            Tool::Patch(text) => {
+                single(command::patch_paths(text).iter().map(|(path, removes)| edit(path, *removes, false)).collect())
+            }
+            Tool::Enter { path, resets } => {
+                single(home.and_then(|home| entering(machine, home, path, resets.as_deref())).into_iter().collect())
+            }
             Tool::Exit { removes: true } => {
                 let branch = machine.worktree(&start.dir).and_then(|at| machine.branch(&at));
-                let ops = [Op::Administer { removes: true }].into_iter().chain(branch.map(|branch| Op::Ref { branch, change: RefChange::Delete }));
+                let ops = [Op::Administer { removes: true }]
+                    .into_iter()
+                    .chain(branch.map(|branch| Op::Ref { branch, change: RefChange::Delete }));
                 single(ops.map(here).filter(|act| act.worktree().is_some_and(Worktree::is_linked)).collect())
             }
             Tool::Other { name, input } => {
@@ -46,12 +55,19 @@ impl Survey {
                     let mut guards = act.worktree().into_iter().chain(home).filter_map(|at| machine.guard(at).ok());
                     guards.any(|guard| guard.repo.settings.is_mutating(name))
                 };
-                single(path_arguments(input, false).into_iter().map(|path| edit(Path::new(path), false, true)).filter(is_named).collect())
+                single(
+                    path_arguments(input, false)
+                        .into_iter()
+                        .map(|path| edit(Path::new(path), false, true))
+                        .filter(is_named)
+                        .collect(),
+                )
             }
             Tool::Exit { removes: false } | Tool::Spawn { .. } | Tool::StopTask(_) => Reading::default(),
         };
         for step in &mut steps {
-            step.acts = std::mem::take(&mut step.acts).into_iter().flat_map(|act| interpret(machine, act, home)).collect();
+            step.acts =
+                std::mem::take(&mut step.acts).into_iter().flat_map(|act| interpret(machine, act, home)).collect();
         }
         Ok(Self { steps, ends, dir: start.dir })
     }
@@ -78,11 +94,19 @@ fn entering(machine: &Machine, home: &Worktree, path: &Path, resets: Option<&str
 
 /// The strings of a tool's input that are paths, by their key or because they are absolute.
 fn path_arguments(input: &Value, is_path: bool) -> Vec<&str> {
-    let names_path = |key: &str| ["path", "file", "dir", "folder", "source", "dest", "target"].iter().any(|word| key.to_lowercase().contains(word));
+    let names_path = |key: &str| {
+        ["path", "file", "dir", "folder", "source", "dest", "target"]
+            .iter()
+            .any(|word| key.to_lowercase().contains(word))
+    };
     match input {
-        Value::String(text) if (is_path || text.starts_with('/')) && !text.is_empty() && !text.contains('\n') => vec![text],
+        Value::String(text) if (is_path || text.starts_with('/')) && !text.is_empty() && !text.contains('\n') => {
+            vec![text]
+        }
         Value::Array(items) => items.iter().flat_map(|item| path_arguments(item, is_path)).collect(),
-        Value::Object(fields) => fields.iter().flat_map(|(key, value)| path_arguments(value, names_path(key))).collect(),
+        Value::Object(fields) => {
+            fields.iter().flat_map(|(key, value)| path_arguments(value, names_path(key))).collect()
+        }
         _ => Vec::new(),
     }
 }
@@ -92,17 +116,29 @@ fn interpret(machine: &Machine, act: Act, home: Option<&Worktree>) -> Vec<Act> {
     let removal = |worktree| Act { place: Place::In(worktree), bare: false, op: Op::Administer { removes: true } };
     let mut acts = match (&act.op, &act.place) {
         (Op::Prune, Place::In(at)) => {
-            let is_prunable = |worktree: &Worktree| !locate::is_present(worktree) && !files::exists(&worktree.git_dir.join("locked"));
+            let is_prunable =
+                |worktree: &Worktree| !locate::is_present(worktree) && !files::exists(&worktree.git_dir.join("locked"));
             return locate::linked(at.common_dir()).filter(is_prunable).map(removal).collect();
         }
-        (Op::Write { paths, .. } | Op::Delete { paths }, Place::In(at)) if !paths.include.is_empty() && paths.include.iter().all(|path| at.absolute(path).starts_with(at.common_dir())) => {
-            return paths.include.iter().flat_map(|path| in_git_dir(at, &at.absolute(path), matches!(act.op, Op::Delete { .. }))).collect();
+        (Op::Write { paths, .. } | Op::Delete { paths }, Place::In(at))
+            if !paths.include.is_empty()
+                && paths.include.iter().all(|path| at.absolute(path).starts_with(at.common_dir())) =>
+        {
+            return paths
+                .include
+                .iter()
+                .flat_map(|path| in_git_dir(at, &at.absolute(path), matches!(act.op, Op::Delete { .. })))
+                .collect();
         }
-        (Op::Delete { paths } | Op::Discard(Discard { paths, nested: true, .. }), place) => worktrees_below(machine, place, paths, home),
+        (Op::Delete { paths } | Op::Discard(Discard { paths, nested: true, .. }), place) => {
+            worktrees_below(machine, place, paths, home)
+        }
         _ => Vec::new(),
     };
     if let (Op::Discard(Discard { ignored: false, .. }), Place::In(at)) = (&act.op, &act.place) {
-        let is_ignored = |inner: &Worktree| Some(machine.guard(at).ok()?.repo.ignored_part(at, &at.relative(&inner.top)?, true).ok()?.is_some());
+        let is_ignored = |inner: &Worktree| {
+            Some(machine.guard(at).ok()?.repo.ignored_part(at, &at.relative(&inner.top)?, true).ok()?.is_some())
+        };
         acts.retain(|act| act.worktree().and_then(is_ignored) == Some(false));
     }
     acts.push(act);
@@ -111,7 +147,10 @@ fn interpret(machine: &Machine, act: Act, home: Option<&Worktree>) -> Vec<Act> {
 
 /// Whatever is done in a submodule changes the files of the worktree around it.
 fn lift_out_of_submodule(act: Act) -> Act {
-    let Some((inner, outer)) = act.worktree().and_then(|inner| Some((inner, outermost(locate::superproject(inner)?)))) else { return act };
+    let Some((inner, outer)) = act.worktree().and_then(|inner| Some((inner, outermost(locate::superproject(inner)?))))
+    else {
+        return act;
+    };
     let prefix = outer.relative(&inner.top).unwrap_or_default();
     let below = |paths: &Paths| {
         let lifted = |names: &[Name]| names.iter().map(|name| prefix.join(name)).collect();
@@ -136,13 +175,15 @@ fn worktrees_below(machine: &Machine, place: &Place, paths: &Paths, home: Option
         Place::Computed => return Vec::new(),
     };
     let is_glob = |path: &Name| path.find_byteset(b"*?[").is_some();
-    let dirs: Vec<PathBuf> = paths.include.iter().map(|path| root.join(path.as_path())).filter(|path| path.is_dir()).collect();
+    let dirs: Vec<PathBuf> =
+        paths.include.iter().map(|path| root.join(path.as_path())).filter(|path| path.is_dir()).collect();
     if dirs.is_empty() && !paths.include.iter().any(is_glob) {
         return Vec::new();
     }
     // Repositories are found around the agent, around the target, and directly in a folder that is in none.
     let inside = dirs.iter().filter(|_| at.is_none()).flat_map(|dir| files::list(dir).into_iter().take(256));
-    let mut repositories: Vec<Worktree> = inside.filter(|dir| files::exists(&dir.join(".git"))).filter_map(|dir| locate::worktree(&dir)).collect();
+    let mut repositories: Vec<Worktree> =
+        inside.filter(|dir| files::exists(&dir.join(".git"))).filter_map(|dir| locate::worktree(&dir)).collect();
     repositories.extend(at.into_iter().chain(home).cloned());
     repositories.sort_by(|left, right| left.common_dir().cmp(right.common_dir()));
     repositories.dedup_by(|left, right| left.common_dir() == right.common_dir());
@@ -153,8 +194,11 @@ fn worktrees_below(machine: &Machine, place: &Place, paths: &Paths, home: Option
         let is_whole = |dir: &Path| relative(dir).is_some_and(|dir| paths.contains(&dir));
         let op = if is_whole(&worktree.top) || is_whole(&worktree.git_dir) {
             Op::Administer { removes: true }
-        } else if let Some(prefix) = relative(&worktree.top).filter(|_| Some(&worktree) != at && paths.include.iter().any(is_glob))
-            && machine.guard(&worktree).is_ok_and(|guard| guard.repo.has_file(&worktree, &|file| paths.contains(&prefix.join(file))))
+        } else if let Some(prefix) =
+            relative(&worktree.top).filter(|_| Some(&worktree) != at && paths.include.iter().any(is_glob))
+            && machine
+                .guard(&worktree)
+                .is_ok_and(|guard| guard.repo.has_file(&worktree, &|file| paths.contains(&prefix.join(file))))
         {
             Op::Delete { paths: Paths::computed() }
         } else {
@@ -174,7 +218,10 @@ fn in_git_dir(at: &Worktree, path: &Path, deletes: bool) -> Vec<Act> {
     if path.starts_with(State::of(common).dir()) || Wiring::of(common).owns(path) {
         return vec![act(at, Op::Override("writing into the guard's own state"))];
     } else if let Some(branch) = name.ref_branch().filter(|branch| !branch.ends_with(b".lock")) {
-        return vec![act(at, Op::Ref { branch, change: if deletes { RefChange::Delete } else { RefChange::Set(None) } })];
+        return vec![act(
+            at,
+            Op::Ref { branch, change: if deletes { RefChange::Delete } else { RefChange::Set(None) } },
+        )];
     } else if *name == *b"config" {
         return vec![act(at, Op::Config { key: String::new() })];
     }
@@ -183,6 +230,8 @@ fn in_git_dir(at: &Worktree, path: &Path, deletes: bool) -> Vec<Act> {
         dir if is_hit(dir) => Some(act(&worktree, Op::Administer { removes: true })),
         dir => path.starts_with(dir).then(|| act(&worktree, own_state.clone())),
     });
-    let is_primarys = ["index", "index.lock", "HEAD", "MERGE_HEAD", "rebase-merge", "rebase-apply"].iter().any(|own| name.is_within(own.as_bytes()));
+    let is_primarys = ["index", "index.lock", "HEAD", "MERGE_HEAD", "rebase-merge", "rebase-apply"]
+        .iter()
+        .any(|own| name.is_within(own.as_bytes()));
     linked.chain((is_primarys || is_hit(common)).then(|| act(&locate::primary(common), own_state.clone()))).collect()
 }

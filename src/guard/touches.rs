@@ -20,12 +20,18 @@ impl Txn<'_> {
     }
 
     fn local<'a>(&self, acts: &'a [Act]) -> Vec<(&'a Worktree, &'a Op)> {
-        acts.iter().filter_map(|act| Some((act.worktree().filter(|at| self.guard.repo.contains(at))?, &act.op))).collect()
+        acts.iter()
+            .filter_map(|act| Some((act.worktree().filter(|at| self.guard.repo.contains(at))?, &act.op)))
+            .collect()
     }
 
     /// The worktrees whose snapshots follow a branch: those that own it or, if none does, the agent's.
     fn keepers(&self, id: AgentId, branch: &Name) -> Vec<Worktree> {
-        let owners = self.ledger.sites.iter().filter(|site| site.record(branch).is_some() && (site.present || self.is_watched(site)));
+        let owners = self
+            .ledger
+            .sites
+            .iter()
+            .filter(|site| site.record(branch).is_some() && (site.present || self.is_watched(site)));
         let owners: Vec<Worktree> = owners.map(|site| site.worktree.clone()).collect();
         let own = self.agent(id).home.iter().chain(self.guard.repo.main()).find(|at| locate::is_present(at));
         if owners.is_empty() { own.cloned().into_iter().collect() } else { owners }
@@ -33,8 +39,17 @@ impl Txn<'_> {
 
     /// The worktrees whose snapshots may hold stash entries.
     fn stash_keepers(&self) -> Vec<Worktree> {
-        let has_entry = |site: &&Site| self.is_watched(site) && self.ledger.stashes.iter().any(|record| site.holders.contains(&record.by));
-        self.ledger.sites.iter().filter(has_entry).map(|site| &site.worktree).chain(self.guard.repo.main()).cloned().collect()
+        let has_entry = |site: &&Site| {
+            self.is_watched(site) && self.ledger.stashes.iter().any(|record| site.holders.contains(&record.by))
+        };
+        self.ledger
+            .sites
+            .iter()
+            .filter(has_entry)
+            .map(|site| &site.worktree)
+            .chain(self.guard.repo.main())
+            .cloned()
+            .collect()
     }
 
     /// The worktrees to snapshot before the call starts, each with the further branches to save.
@@ -42,7 +57,11 @@ impl Txn<'_> {
         let mut found: Vec<(Worktree, Vec<Name>)> = Vec::new();
         for (at, op) in self.local(acts).into_iter().filter(|_| self.is_writable()) {
             let (worktrees, branch) = match op {
-                Op::Ref { branch, change: RefChange::Delete | RefChange::Set(_) } if self.guard.repo.tip(branch).is_some() => (self.keepers(id, branch), Some(branch)),
+                Op::Ref { branch, change: RefChange::Delete | RefChange::Set(_) }
+                    if self.guard.repo.tip(branch).is_some() =>
+                {
+                    (self.keepers(id, branch), Some(branch))
+                }
                 Op::Stash(StashOp::Drop(_) | StashOp::Clear) => (self.stash_keepers(), None),
                 _ if self.destroys(id, at, op) => (vec![at.clone()], None),
                 _ => continue,
@@ -62,16 +81,22 @@ impl Txn<'_> {
     fn destroys(&self, id: AgentId, at: &Worktree, op: &Op) -> bool {
         let site = self.ledger.site(at);
         // File times come from a clock that ticks every few milliseconds.
-        let saved = site.and_then(|site| site.snapshot).map(|(_, at)| at.minus(Duration::from_millis(20))).unwrap_or_default();
-        let is_unsaved = |path: &Name| Stat::of(&at.absolute(path)).is_ok_and(|stat| stat.is_dir() || stat.changed_at() >= saved);
+        let saved =
+            site.and_then(|site| site.snapshot).map(|(_, at)| at.minus(Duration::from_millis(20))).unwrap_or_default();
+        let is_unsaved =
+            |path: &Name| Stat::of(&at.absolute(path)).is_ok_and(|stat| stat.is_dir() || stat.changed_at() >= saved);
         match op {
             _ if at.is_bare() || !locate::is_present(at) => false,
             Op::Discard(_) | Op::Administer { removes: true } | Op::Conclude { abort: true } => true,
             // Only commits are at stake, and the last snapshot has those unless another is due.
-            Op::Reset { .. } | Op::Rebase { .. } | Op::Commit { amend: true, .. } | Op::Integrate(Integration::PullRebase { .. }) => site.is_none_or(|site| site.due.is_some()),
+            Op::Reset { .. }
+            | Op::Rebase { .. }
+            | Op::Commit { amend: true, .. }
+            | Op::Integrate(Integration::PullRebase { .. }) => site.is_none_or(|site| site.due.is_some()),
             Op::Delete { paths } => {
                 let is_glob = |path: &Name| path.iter().any(|byte| b"*?[".contains(byte));
-                (paths.computed || paths.include.iter().any(|path| is_glob(path) || is_unsaved(path))) && !self.guard.repo.is_disposable(at, paths)
+                (paths.computed || paths.include.iter().any(|path| is_glob(path) || is_unsaved(path)))
+                    && !self.guard.repo.is_disposable(at, paths)
             }
             Op::Write { paths, replaces: true } => {
                 let is_others = |path: &&Name| !site.is_some_and(|site| site.editors(path).any(|editor| editor == id));
@@ -86,8 +111,12 @@ impl Txn<'_> {
         for (at, op) in self.local(acts) {
             match op {
                 Op::Ref { branch, change } => self.declare_branch(call, at, branch, change),
-                Op::Config { .. } => self.guard.repo.main().into_iter().for_each(|main| self.touch(call, main).config = true),
-                Op::Run { .. } if self.scene().access(self.agent(call.agent), at) == Access::Takeover => self.touch(call, at).loose = true,
+                Op::Config { .. } => {
+                    self.guard.repo.main().into_iter().for_each(|main| self.touch(call, main).config = true)
+                }
+                Op::Run { .. } if self.scene().access(self.agent(call.agent), at) == Access::Takeover => {
+                    self.touch(call, at).loose = true
+                }
                 Op::Enter => {}
                 _ if op.changes_worktree() && !at.is_bare() => self.declare_change(call, at, op),
                 _ => {}
@@ -115,7 +144,11 @@ impl Txn<'_> {
         let keepers = match (tip, change) {
             (Some(_), RefChange::Create) | (None, RefChange::Delete) => Vec::new(),
             (Some(_), _) => self.keepers(call.agent, branch),
-            (None, _) => self.claim_branch(call.agent, branch, self.ledger.site_index(at)).map(|at| self.ledger.sites[at].worktree.clone()).into_iter().collect(),
+            (None, _) => self
+                .claim_branch(call.agent, branch, self.ledger.site_index(at))
+                .map(|at| self.ledger.sites[at].worktree.clone())
+                .into_iter()
+                .collect(),
         };
         for worktree in keepers {
             let touch = self.touch(call, &worktree);
@@ -133,7 +166,10 @@ impl Txn<'_> {
             // Build output is nobody's work, and a reviewer that leaves some takes no lease.
             if matches!(op, Op::Write { paths, .. } | Op::Delete { paths } if repo.is_disposable(at, paths)) {
                 return;
-            } else if matches!(access, Access::Own | Access::Free) && (!is_main || agent.lives_in(at)) && !matches!(op, Op::Administer { .. }) {
+            } else if matches!(access, Access::Own | Access::Free)
+                && (!is_main || agent.lives_in(at))
+                && !matches!(op, Op::Administer { .. })
+            {
                 self.take(call.agent, at);
             }
         }
@@ -143,7 +179,9 @@ impl Txn<'_> {
             site.lander = Some(call.agent);
         }
         if let Op::Write { paths, .. } | Op::Delete { paths } = op {
-            for path in paths.include.iter().filter(|path| !path.is_empty() && !path.is_within(b".git")).take(MOST_PATHS) {
+            for path in
+                paths.include.iter().filter(|path| !path.is_empty() && !path.is_within(b".git")).take(MOST_PATHS)
+            {
                 site.edits.retain(|edit| (&edit.path, edit.by) != (path, call.agent));
                 site.edits.push(Edit { path: path.clone(), by: call.agent });
             }
@@ -160,12 +198,19 @@ fn extend(touch: &mut Touch, op: &Op, branches: Vec<Name>) {
     let files = match op {
         Op::Write { paths, .. } | Op::Delete { paths } | Op::Stash(StashOp::Push { paths, .. }) => Some(paths),
         Op::Discard(discard) => Some(&discard.paths),
-        Op::Stage { .. } | Op::Unstage { .. } | Op::Commit { .. } | Op::Reset { .. } | Op::Administer { removes: false } => None,
+        Op::Stage { .. }
+        | Op::Unstage { .. }
+        | Op::Commit { .. }
+        | Op::Reset { .. }
+        | Op::Administer { removes: false } => None,
         _ => Some(&everything),
     };
     if let Some(paths) = files {
         touch.files.computed |= paths.computed || touch.files.include.len() + paths.include.len() > MOST_PATHS;
-        touch.files.include.extend(paths.include.iter().take(MOST_PATHS.saturating_sub(touch.files.include.len())).cloned());
+        touch
+            .files
+            .include
+            .extend(paths.include.iter().take(MOST_PATHS.saturating_sub(touch.files.include.len())).cloned());
     }
     touch.head |= op.moves_head();
     touch.index |= op.is_git() || files.is_some_and(|paths| paths.computed);
@@ -173,8 +218,12 @@ fn extend(touch: &mut Touch, op: &Op, branches: Vec<Name>) {
     touch.removes |= *op == Op::Administer { removes: true };
     // A commit runs the project's hooks, which may format, stage and stash.
     touch.loose |= matches!(op, Op::Commit { .. });
-    touch.discards |= matches!(op, Op::Discard(_) | Op::Delete { .. } | Op::Administer { removes: true } | Op::Conclude { abort: true });
-    if matches!(op, Op::Rebase { update_refs: true, .. } | Op::Integrate(Integration::PullRebase { update_refs: true })) {
+    touch.discards |= matches!(
+        op,
+        Op::Discard(_) | Op::Delete { .. } | Op::Administer { removes: true } | Op::Conclude { abort: true }
+    );
+    if matches!(op, Op::Rebase { update_refs: true, .. } | Op::Integrate(Integration::PullRebase { update_refs: true }))
+    {
         touch.branches.extend(branches);
     }
 }

@@ -11,7 +11,9 @@ use super::Guard;
 use super::before::denial_entry;
 use super::identity::PROBE_VARIABLE;
 use super::txn::Txn;
-use crate::model::{Act, Head, Id, Integration, Move, Moved, Name, Oid, Op, Paths, Place, RefChange, StashOp, Target, Worktree};
+use crate::model::{
+    Act, Head, Id, Integration, Move, Moved, Name, Oid, Op, Paths, Place, RefChange, StashOp, Target, Worktree,
+};
 use crate::os::files::canonical;
 use crate::policy::Source;
 use crate::repo::{OWN_GIT, locate};
@@ -41,7 +43,11 @@ pub fn transaction(input: &[u8], cwd: &Path) -> Result<Option<String>> {
         Some(git_dir) => locate::worktree_of_git_dir(&cwd.join(git_dir)),
         None => locate::worktree(&canonical(cwd)),
     };
-    let Some(here) = here.filter(|here| std::env::var_os(OWN_GIT).is_none() && State::of(here.common_dir()).has_ledger()) else { return Ok(None) };
+    let Some(here) =
+        here.filter(|here| std::env::var_os(OWN_GIT).is_none() && State::of(here.common_dir()).has_ledger())
+    else {
+        return Ok(None);
+    };
     if let Ok(probe) = std::env::var(PROBE_VARIABLE) {
         return Ok(Some(probe));
     }
@@ -58,12 +64,22 @@ pub fn transaction(input: &[u8], cwd: &Path) -> Result<Option<String>> {
     for Update { at, moved, op, is_too_late } in updates {
         let acts = [Act { place: Place::In(at.clone()), bare: false, op }];
         // Where several agents may be acting, what any of them may do is allowed.
-        let verdicts: Vec<_> = calls.iter().rev().map(|call| (call, txn.judge(call.agent, Source::Git { landing: call.landing }, &acts))).collect();
+        let verdicts: Vec<_> = calls
+            .iter()
+            .rev()
+            .map(|call| (call, txn.judge(call.agent, Source::Git { landing: call.landing }, &acts)))
+            .collect();
         let verdict = verdicts.iter().find(|(_, verdict)| verdict.is_ok()).or(verdicts.first());
         let denial = verdict.and_then(|(call, verdict)| Some((call.agent, verdict.as_ref().err()?)));
         if let Some((agent, denial)) = denial.filter(|_| !is_too_late && refusal.is_none()) {
             refusal = Some(denial.text(txn.scene(), txn.agent(agent)));
-            let _ = guard.state.append(&[txn.entry(Id::random(), &[&[agent], denial.holder.as_slice()].concat(), Some(&at), None, denial_entry(denial))]);
+            let _ = guard.state.append(&[txn.entry(
+                Id::random(),
+                &[&[agent], denial.holder.as_slice()].concat(),
+                Some(&at),
+                None,
+                denial_entry(denial),
+            )]);
         }
         let by = verdict.map(|(call, _)| (call.agent, call.id));
         moves.push(Move { at: txn.now, by, git_dir: Name::from_path(&at.git_dir), moved, foreign: denial.is_some() });
@@ -80,7 +96,12 @@ fn parse(line: &[u8]) -> Option<Line> {
     let [old, new, name] = line.splitn_str(3, " ").collect::<Vec<_>>()[..] else { return None };
     let is_head = name == b"HEAD" || (name.ends_with(b"/HEAD") && !name.starts_with(b"refs/"));
     let matters = is_head || name.starts_with(b"refs/heads/") || matches!(name, b"refs/stash" | b"ORIG_HEAD");
-    matters.then(|| Line { old: Oid::from_hex(old), new: Oid::from_hex(new), link: new.strip_prefix(b"ref:").map(Name::new), name: Name::new(name) })
+    matters.then(|| Line {
+        old: Oid::from_hex(old),
+        new: Oid::from_hex(new),
+        link: new.strip_prefix(b"ref:").map(Name::new),
+        name: Name::new(name),
+    })
 }
 
 impl Txn<'_> {
@@ -105,12 +126,23 @@ impl Txn<'_> {
             return update(here, Moved::Branch { name, old, new: line.new }, op, false);
         }
         match &line.name[..] {
-            b"refs/stash" if line.new.is_some() => update(here, Moved::Stash(line.new), Op::Stash(StashOp::Push { paths: Paths::all(), untracked: false }), false),
+            b"refs/stash" if line.new.is_some() => update(
+                here,
+                Moved::Stash(line.new),
+                Op::Stash(StashOp::Push { paths: Paths::all(), untracked: false }),
+                false,
+            ),
             b"refs/stash" => update(here, Moved::Stash(None), Op::Stash(StashOp::Clear), false),
             // Refusing this stops a merge or a rebase before it has changed a file.
-            b"ORIG_HEAD" => line.new.and_then(|_| update(here, Moved::Begun, Op::Integrate(Integration::Merge { commits: true }), false)),
+            b"ORIG_HEAD" => line
+                .new
+                .and_then(|_| update(here, Moved::Begun, Op::Integrate(Integration::Merge { commits: true }), false)),
             // Git reports a commit for HEAD as well as for its branch.
-            _ if line.link.is_none() && all.iter().any(|other| other.name.ref_branch().is_some() && other.new == line.new) => None,
+            _ if line.link.is_none()
+                && all.iter().any(|other| other.name.ref_branch().is_some() && other.new == line.new) =>
+            {
+                None
+            }
             name => {
                 let other = match name.strip_suffix(b"/HEAD") {
                     Some(b"main-worktree") => Some(repo.primary()),
@@ -122,7 +154,8 @@ impl Txn<'_> {
                     Some(branch) => (Head::Branch(branch.clone()), Target::Branch(branch)),
                     None => (Head::Detached(line.new?), Target::Detached),
                 };
-                let is_commit = line.link.is_none() && self.ledger.site(at).is_some_and(|site| matches!(site.head, Some(Head::Detached(_))));
+                let is_commit = line.link.is_none()
+                    && self.ledger.site(at).is_some_and(|site| matches!(site.head, Some(Head::Detached(_))));
                 let op = if is_commit { Op::Integrate(Integration::Other) } else { Op::Switch(target) };
                 update(at, Moved::Head(head), op, other.is_none() && !is_commit)
             }

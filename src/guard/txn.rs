@@ -47,7 +47,10 @@ impl Guard {
             ),
             Loaded::Damaged if lock.is_some() => {
                 let aside = self.state.set_aside(now)?;
-                let text = format!("git-lease found its record of leases damaged and moved it to {}. Agents are bound again as they act.", shown(&aside));
+                let text = format!(
+                    "git-lease found its record of leases damaged and moved it to {}. Agents are bound again as they act.",
+                    shown(&aside)
+                );
                 Notice::plain(text).post(&mut ledger.for_user);
             }
             Loaded::Damaged | Loaded::Absent => {}
@@ -80,12 +83,33 @@ impl Txn<'_> {
         self.ledger.agent_mut(id).expect("agents are only forgotten when a transaction begins")
     }
 
-    pub fn entry(&self, id: Id, agents: &[AgentId], worktree: Option<&Worktree>, branch: Option<&Name>, what: What) -> Entry {
+    pub fn entry(
+        &self,
+        id: Id,
+        agents: &[AgentId],
+        worktree: Option<&Worktree>,
+        branch: Option<&Name>,
+        what: What,
+    ) -> Entry {
         let agents = agents.iter().filter_map(|id| self.ledger.agent(*id)).map(|agent| agent.name.clone()).collect();
-        Entry { id, at: self.now, agents, worktree: worktree.map(|worktree| Name::from_path(&worktree.top)), branch: branch.cloned(), what }
+        Entry {
+            id,
+            at: self.now,
+            agents,
+            worktree: worktree.map(|worktree| Name::from_path(&worktree.top)),
+            branch: branch.cloned(),
+            what,
+        }
     }
 
-    pub fn journal(&mut self, id: Id, agents: &[AgentId], worktree: Option<&Worktree>, branch: Option<&Name>, what: What) {
+    pub fn journal(
+        &mut self,
+        id: Id,
+        agents: &[AgentId],
+        worktree: Option<&Worktree>,
+        branch: Option<&Name>,
+        what: What,
+    ) {
         self.entries.push(self.entry(id, agents, worktree, branch, what));
     }
 
@@ -95,7 +119,12 @@ impl Txn<'_> {
             return Ok(());
         }
         if let Err(error) = self.keep_armed() {
-            self.ledger.tell_user_once("arming", format!("git-lease cannot set up git's hook, so scripts are not stopped: {error:#}. Run `git lease doctor`."));
+            self.ledger.tell_user_once(
+                "arming",
+                format!(
+                    "git-lease cannot set up git's hook, so scripts are not stopped: {error:#}. Run `git lease doctor`."
+                ),
+            );
         }
         self.guard.state.append(&self.entries)?;
         Ok(self.guard.state.save(&self.ledger, self.revision)?)

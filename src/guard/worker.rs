@@ -24,14 +24,19 @@ impl Txn<'_> {
     }
 
     fn due(&self) -> impl Iterator<Item = &Worktree> {
-        self.ledger.sites.iter().filter(|site| site.due.is_some() && self.guard.repo.contains(&site.worktree)).map(|site| &site.worktree)
+        self.ledger
+            .sites
+            .iter()
+            .filter(|site| site.due.is_some() && self.guard.repo.contains(&site.worktree))
+            .map(|site| &site.worktree)
     }
 }
 
 impl Guard {
     pub(super) fn wake_worker(&self) -> Result<()> {
         if self.state.worker_lock(Duration::ZERO).is_some() {
-            detached(Command::new(std::env::current_exe()?).args(["hook", "worker"]).arg(&self.repo.common_dir)).spawn()?;
+            detached(Command::new(std::env::current_exe()?).args(["hook", "worker"]).arg(&self.repo.common_dir))
+                .spawn()?;
         }
         Ok(())
     }
@@ -87,11 +92,18 @@ impl Guard {
 
         let mut txn = self.begin()?;
         let kept = store.list()?;
-        let lost: Vec<Id> = txn.ledger.incidents.iter().map(|incident| incident.id).filter(|id| !kept.contains_key(id)).collect();
+        let lost: Vec<Id> =
+            txn.ledger.incidents.iter().map(|incident| incident.id).filter(|id| !kept.contains_key(id)).collect();
         lost.into_iter().for_each(|id| txn.ledger.close(id));
         txn.ledger.sites.iter_mut().for_each(|site| _ = site.snapshot.take_if(|(id, _)| !kept.contains_key(id)));
         if txn.is_writable() {
-            self.state.rewrite_journal(|entry| if entry.what.has_snapshot() { kept.contains_key(&entry.id) } else { now.since(entry.at) <= settings.max_age })?;
+            self.state.rewrite_journal(|entry| {
+                if entry.what.has_snapshot() {
+                    kept.contains_key(&entry.id)
+                } else {
+                    now.since(entry.at) <= settings.max_age
+                }
+            })?;
         }
         txn.commit().map(|()| removed)
     }
@@ -108,7 +120,8 @@ impl Guard {
                 let (started, guard) = (Instant::now(), Guard::open(&self.repo.common_dir)?);
                 let mut txn = guard.begin()?;
                 txn.sweep_thoroughly();
-                let agents: Vec<_> = txn.ledger.live_agents().filter(|agent| agent.process == program).map(|agent| agent.id).collect();
+                let agents: Vec<_> =
+                    txn.ledger.live_agents().filter(|agent| agent.process == program).map(|agent| agent.id).collect();
                 agents.into_iter().for_each(|id| txn.ask_for_snapshots(id));
                 txn.commit()?;
                 guard.work()?;

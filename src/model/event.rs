@@ -83,7 +83,10 @@ pub enum Tool {
     /// Text in the `apply_patch` format.
     Patch(String),
     /// A relative `path` starts at the main checkout. If no worktree is there, the client makes one and `resets` a branch.
-    Enter { path: PathBuf, resets: Option<String> },
+    Enter {
+        path: PathBuf,
+        resets: Option<String>,
+    },
     Exit {
         removes: bool,
     },

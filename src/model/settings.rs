@@ -18,7 +18,9 @@ pub struct Settings {
 impl Settings {
     /// Whether `lease.mutatingTool` names a tool, in full or by a pattern with `*`.
     pub fn is_mutating(&self, tool: &str) -> bool {
-        self.mutating_tools.iter().any(|name| gix::glob::wildmatch(name.as_str().into(), tool.into(), gix::glob::wildmatch::Mode::empty()))
+        self.mutating_tools
+            .iter()
+            .any(|name| gix::glob::wildmatch(name.as_str().into(), tool.into(), gix::glob::wildmatch::Mode::empty()))
     }
 }
 

@@ -172,7 +172,10 @@ impl Site {
     pub fn keep_edits(&mut self, checked: Time, ending: Option<Id>, is_dirty: impl Fn(&Name) -> bool) {
         let is_open = |touch: &&Touch| Some(touch.call) != ending && touch.until.is_none_or(|until| until > checked);
         let open: Vec<&Touch> = self.touches.iter().filter(is_open).collect();
-        self.edits.retain(|edit| is_dirty(&edit.path) || open.iter().any(|touch| touch.by == Some(edit.by) && touch.files.contains(&edit.path)));
+        self.edits.retain(|edit| {
+            is_dirty(&edit.path)
+                || open.iter().any(|touch| touch.by == Some(edit.by) && touch.files.contains(&edit.path))
+        });
     }
 
     /// The touch of a call, made if there is none.

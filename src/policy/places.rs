@@ -78,7 +78,9 @@ impl Judge<'_> {
 
     /// `advice`, which takes for granted that the agent has a home to work in and is not stuck in it.
     pub(super) fn way_out(&self, advice: Advice) -> Advice {
-        let Some(home) = self.agent.home.as_ref().filter(|home| self.scene.facts.is_present(home) && !matches!(self.scene.access(self.agent, home), Access::Refused(_))) else {
+        let Some(home) = self.agent.home.as_ref().filter(|home| {
+            self.scene.facts.is_present(home) && !matches!(self.scene.access(self.agent, home), Access::Refused(_))
+        }) else {
             return Advice::NewWorktree;
         };
         let is_stuck = self.source != Source::Tool && self.scene.facts.operation(home) == Some(Operation::Rebase);

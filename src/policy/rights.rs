@@ -48,7 +48,9 @@ impl<'a> Scene<'a> {
         match self.access(agent, worktree) {
             Access::Own => false,
             Access::Refused(_) => true,
-            Access::Free | Access::Takeover => self.facts.main().as_ref() == Some(worktree) && self.is_barred_from(agent, worktree),
+            Access::Free | Access::Takeover => {
+                self.facts.main().as_ref() == Some(worktree) && self.is_barred_from(agent, worktree)
+            }
         }
     }
 

@@ -50,7 +50,13 @@ impl<'a> Actor<'a> {
     /// Start a session in `dir` under this id, and give it its first prompt.
     pub fn start(stage: &'a Stage, dir: &Path, session: &str) -> Result<Self> {
         let process = stage.command("cat", dir).stdin(Stdio::piped()).stdout(Stdio::null()).spawn()?;
-        let client = Client { pid: process.id(), process: process.into(), session: session.to_owned().into(), project: dir.to_owned(), user_heard: Mutex::default() };
+        let client = Client {
+            pid: process.id(),
+            process: process.into(),
+            session: session.to_owned().into(),
+            project: dir.to_owned(),
+            user_heard: Mutex::default(),
+        };
         let actor = Self { stage, client: Arc::new(client), child: None, cwd: dir.to_owned() };
         actor.fire("SessionStart", json!({ "source": "startup" }))?;
         actor.fire("UserPromptSubmit", json!({}))?;
@@ -76,18 +82,26 @@ impl<'a> Actor<'a> {
     pub fn payload(&self, event: &str, fields: Value) -> Value {
         let mut payload = json!({ "hook_event_name": event, "session_id": self.client.session(), "cwd": self.cwd, "transcript_path": self.own_file("transcript.jsonl") });
         let child = self.child.iter().map(|id| ("agent_id".to_owned(), json!(id)));
-        payload.as_object_mut().into_iter().for_each(|all| all.extend(child.clone().chain(fields.as_object().cloned().unwrap_or_default())));
+        payload
+            .as_object_mut()
+            .into_iter()
+            .for_each(|all| all.extend(child.clone().chain(fields.as_object().cloned().unwrap_or_default())));
         payload
     }
 
     /// The hooks that the settings have for an event.
     pub fn hooks(&self, event: &str) -> Vec<Command> {
-        let files = [self.stage.root.join("home/.claude/settings.json"), self.stage.main.join(".claude/settings.local.json")];
-        let settings = files.iter().filter_map(|file| serde_json::from_str::<Value>(std::fs::read_to_string(file).ok()?.trim_start_matches('\u{feff}')).ok());
+        let files =
+            [self.stage.root.join("home/.claude/settings.json"), self.stage.main.join(".claude/settings.local.json")];
+        let settings = files.iter().filter_map(|file| {
+            serde_json::from_str::<Value>(std::fs::read_to_string(file).ok()?.trim_start_matches('\u{feff}')).ok()
+        });
         let groups = settings.flat_map(|settings| settings["hooks"][event].as_array().cloned().unwrap_or_default());
         let command = |hook: Value| {
             let mut command = self.command(hook["command"].as_str()?, &self.cwd);
-            command.args(hook["args"].as_array()?.iter().filter_map(Value::as_str)).env("CLAUDE_PROJECT_DIR", &self.client.project);
+            command
+                .args(hook["args"].as_array()?.iter().filter_map(Value::as_str))
+                .env("CLAUDE_PROJECT_DIR", &self.client.project);
             command.envs((event == "SessionStart").then(|| ("CLAUDE_ENV_FILE", self.own_file("env.sh"))));
             Some(command)
         };
@@ -104,7 +118,11 @@ impl<'a> Actor<'a> {
         // A hook whose program is missing blocks nothing.
         for ending in self.hooks(event).iter_mut().filter_map(|hook| finish(hook, input).ok()) {
             anyhow::ensure!(ending.code == 0, "the {event} hook exited with {}: {}", ending.code, ending.text);
-            let answer: Value = if ending.text.is_empty() { Value::Null } else { serde_json::from_str(&ending.text).context(ending.text)? };
+            let answer: Value = if ending.text.is_empty() {
+                Value::Null
+            } else {
+                serde_json::from_str(&ending.text).context(ending.text)?
+            };
             let specific = &answer["hookSpecificOutput"];
             heard.refused |= specific["permissionDecision"] == "deny" || answer["decision"] == "block";
             let said = [&specific["permissionDecisionReason"], &answer["reason"], &specific["additionalContext"]];
@@ -126,7 +144,10 @@ impl<'a> Actor<'a> {
         let (ending, response) = act()?;
         let moved = response["worktreePath"].as_str().map(|path| self.at(Path::new(path)));
         fields["tool_response"] = response;
-        let after = moved.as_ref().unwrap_or(self).fire(if ending.code == 0 { "PostToolUse" } else { "PostToolUseFailure" }, fields)?;
+        let after = moved
+            .as_ref()
+            .unwrap_or(self)
+            .fire(if ending.code == 0 { "PostToolUse" } else { "PostToolUseFailure" }, fields)?;
         Ok(Ending { refused: after.refused, code: ending.code, text: before.text + &ending.text + &after.text })
     }
 
@@ -139,7 +160,9 @@ impl<'a> Actor<'a> {
     }
 
     pub fn bash(&self, command: &str) -> Result<Ending> {
-        self.call("Bash", json!({ "command": command }), || Ok((finish(&mut self.shell(command, &self.cwd), b"")?, json!({}))))
+        self.call("Bash", json!({ "command": command }), || {
+            Ok((finish(&mut self.shell(command, &self.cwd), b"")?, json!({})))
+        })
     }
 
     pub fn write(&self, path: impl AsRef<Path>, content: &str) -> Result<Ending> {
@@ -158,7 +181,10 @@ impl<'a> Actor<'a> {
             child.fire("SubagentStart", json!({}))?;
             let dir = self.own_file("transcript").join("subagents");
             std::fs::create_dir_all(&dir)?;
-            std::fs::write(dir.join(format!("agent-{id}.meta.json")), json!({ "parentAgentId": self.child, "spawnedWithWorktree": isolated }).to_string())?;
+            std::fs::write(
+                dir.join(format!("agent-{id}.meta.json")),
+                json!({ "parentAgentId": self.child, "spawnedWithWorktree": isolated }).to_string(),
+            )?;
             Ok((Ending::default(), json!({ "agentId": id })))
         })?;
         Ok(child)

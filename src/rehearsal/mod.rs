@@ -56,9 +56,24 @@ impl Stage {
         std::os::unix::fs::symlink(guard, root.join("path/git-lease"))?;
         let outer = std::env::var_os("PATH").unwrap_or_default();
         let path = std::env::join_paths([root.join("path")].into_iter().chain(std::env::split_paths(&outer)))?;
-        let env = [("PATH", path), ("HOME", root.join("home").into()), ("TMPDIR", root.join("tmp").into()), ("GIT_CONFIG_NOSYSTEM", "1".into()), ("GIT_EDITOR", "true".into())];
-        std::fs::write(root.join("home/.gitconfig"), "[user]\n\tname = Test\n\temail = test@example.com\n[maintenance]\n\tauto = false\n[gc]\n\tauto = 0\n")?;
-        let stage = Self { main: root.join("repo"), root, env: env.map(|(name, value)| (name.into(), value)).into(), shell: "bash".to_owned(), _dir: dir };
+        let env = [
+            ("PATH", path),
+            ("HOME", root.join("home").into()),
+            ("TMPDIR", root.join("tmp").into()),
+            ("GIT_CONFIG_NOSYSTEM", "1".into()),
+            ("GIT_EDITOR", "true".into()),
+        ];
+        std::fs::write(
+            root.join("home/.gitconfig"),
+            "[user]\n\tname = Test\n\temail = test@example.com\n[maintenance]\n\tauto = false\n[gc]\n\tauto = 0\n",
+        )?;
+        let stage = Self {
+            main: root.join("repo"),
+            root,
+            env: env.map(|(name, value)| (name.into(), value)).into(),
+            shell: "bash".to_owned(),
+            _dir: dir,
+        };
         stage.must(&stage.main, &format!("git init -q -b main {flags} && echo base > app.txt && echo .claude/ > .gitignore && git add . && git commit -qm base"))?;
         Ok(stage)
     }
@@ -96,7 +111,12 @@ pub const HOOKLESS_GIT: &str = "git -c core.hooksPath=/dev/null -c hook.git-leas
 pub fn finish(command: &mut Command, input: &[u8]) -> Result<Ending> {
     let output = tempfile::NamedTempFile::new()?;
     let sink = || std::fs::File::options().append(true).open(output.path());
-    let mut child = command.stdin(Stdio::piped()).stdout(sink()?).stderr(sink()?).spawn().with_context(|| format!("cannot start {:?}", command.get_program()))?;
+    let mut child = command
+        .stdin(Stdio::piped())
+        .stdout(sink()?)
+        .stderr(sink()?)
+        .spawn()
+        .with_context(|| format!("cannot start {:?}", command.get_program()))?;
     let _ = child.stdin.take().expect("stdin is piped").write_all(input);
     let code = child.wait()?.code().unwrap_or(-1);
     Ok(Ending { refused: false, code, text: String::from_utf8_lossy(&std::fs::read(output.path())?).into_owned() })

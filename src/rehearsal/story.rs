@@ -9,7 +9,11 @@ use super::{Actor, Ending, HOOKLESS_GIT, Stage};
 /// One thing that happens in the story. Paths in it are relative to the temporary directory.
 pub enum Beat<'a> {
     Scene(&'a str),
-    Command { who: &'a str, command: &'a str, said: &'a str },
+    Command {
+        who: &'a str,
+        command: &'a str,
+        said: &'a str,
+    },
     /// One of the guard's layers has shown that it works.
     Proved(&'a str),
 }
@@ -49,10 +53,14 @@ pub fn foreign_amend(guard: &Path, tell: &mut dyn FnMut(Beat<'_>)) -> Result<()>
     ensure!(subject()? == "amended by A", "the script did not amend");
 
     tell(Beat::Scene("B hears of it before it builds on the damage, and undoes it."));
-    let line = play(tell, "B", &b, "git commit --allow-empty -qm next")?.restore_line().context("the amend went unnoticed")?;
+    let line =
+        play(tell, "B", &b, "git commit --allow-empty -qm next")?.restore_line().context("the amend went unnoticed")?;
     tell(Beat::Proved("comparison"));
     play(tell, "B", &b, &line)?;
-    ensure!(play(tell, "B", &b, "git log -1 --format=%s")?.text.trim() == "work of B", "the restore did not undo the amend");
+    ensure!(
+        play(tell, "B", &b, "git log -1 --format=%s")?.text.trim() == "work of B",
+        "the restore did not undo the amend"
+    );
     tell(Beat::Proved("restore"));
     stage.must(&stage.main, "git lease uninstall").map(drop)
 }

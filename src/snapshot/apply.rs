@@ -94,7 +94,9 @@ impl<'a> Restoration<'a> {
     /// The commits that the restore takes off their branches.
     pub fn displaced(&self) -> Vec<Oid> {
         let displaced = |step: &Step| match (&step.item, &step.from, &step.to) {
-            (Item::Branch(_), Value::Object(from), Value::Object(to)) => (!is_ancestor(self.repo, &self.objects, *from, *to)).then_some(*from),
+            (Item::Branch(_), Value::Object(from), Value::Object(to)) => {
+                (!is_ancestor(self.repo, &self.objects, *from, *to)).then_some(*from)
+            }
             _ => None,
         };
         self.plan.steps.iter().filter_map(displaced).collect()

@@ -189,7 +189,10 @@ impl Snapshot {
 
     /// This snapshot and those of its submodules, each with the prefix of its paths.
     pub fn parts(&self) -> Vec<(Name, &Snapshot)> {
-        let modules = self.modules.iter().flat_map(|(path, module)| module.parts().into_iter().map(|(prefix, part)| (path.join(&prefix), part)));
+        let modules = self
+            .modules
+            .iter()
+            .flat_map(|(path, module)| module.parts().into_iter().map(|(prefix, part)| (path.join(&prefix), part)));
         [(Name::default(), self)].into_iter().chain(modules).collect()
     }
 

@@ -151,7 +151,9 @@ fn rewind(repo: &Repo, before: &View<'_>, now: &View<'_>, item: &Item, wholly: b
         return Ok(match (item, from, to) {
             (_, Value::Absent, _) => Some(true),
             (_, _, Value::Absent) => None,
-            (Item::Branch(_), Value::Object(from), Value::Object(to)) => Some(is_ancestor(repo, before.objects, from, to)),
+            (Item::Branch(_), Value::Object(from), Value::Object(to)) => {
+                Some(is_ancestor(repo, before.objects, from, to))
+            }
             _ => Some(false),
         });
     };
@@ -170,4 +172,3 @@ fn rewind(repo: &Repo, before: &View<'_>, now: &View<'_>, item: &Item, wholly: b
         Some(false)
     })
 }
-
