@@ -37,7 +37,7 @@ fn check(name: impl Into<String>, result: Result<String>) -> Check {
 pub fn run(args: &Args) -> Result<()> {
     let here = Here::find()?;
     let mut checks = vec![check("repository", repository(&here.guard))];
-    if here.guard.is_on(false) {
+    if here.guard.is_on(false) && here.guard.peek().is_ok() {
         checks.extend(clients(&here.guard, args.fix)?);
         checks.push(check(
             "git's hook",

@@ -9,7 +9,7 @@ use crate::model::{
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Judge it as this agent's [default: the calling agent, or one that starts here]
+    /// Judge it as this agent's [default: the calling agent, or the one that works here]
     #[arg(long = "as", value_name = "AGENT")]
     agent: Option<String>,
     /// Print JSON

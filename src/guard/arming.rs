@@ -94,7 +94,7 @@ impl Wiring {
     }
 
     /// Writes only what differs.
-    fn arm(&self, by_config: bool, worktree_configs: &[PathBuf]) -> Result<()> {
+    fn arm(&self, repo: &Repo, by_config: bool, worktree_configs: &[PathBuf]) -> Result<()> {
         let script = SCRIPT.as_bytes().replace("@GUARD@", script_word(executable()?));
         let config = Config::load(&self.common_dir)?;
         let hooks_path = |config: &Config| {
@@ -108,11 +108,17 @@ impl Wiring {
             make_public_dir(&self.dir)?;
             files::replace(&self.dir.join(HOOK), &script, 0o755)?;
         }
-        let included = match &shared_path {
-            _ if by_config => Some(self.declaration()?),
-            Some(hooks) => Some(self.forwarders(hooks)?),
-            None => None,
+        let mut settings = match &shared_path {
+            _ if by_config => self.declaration(),
+            Some(hooks) => self.forwarders(hooks)?,
+            None => Vec::new(),
         };
+        let is_hook_file = settings.is_empty();
+        // Reftable has one lock for all refs, held while any hook runs, and by default git waits only 100 ms for it.
+        if repo.reftable && !config.is_set_outside("reftable.lockTimeout", &self.dir) {
+            settings.extend(b"[reftable]\n\tlockTimeout = 10000\n");
+        }
+        let included = (!settings.is_empty()).then(|| self.write_config(&settings)).transpose()?;
         let file = self.common_dir.join("config");
         // An override only works from below the value that it overrides.
         let is_overridden =
@@ -122,9 +128,9 @@ impl Wiring {
         }
         self.include(&file, included.as_deref())?;
         for (file, hooks) in own_paths.into_iter().filter(|_| !by_config) {
-            self.include(file, Some(&self.forwarders(&hooks)?))?;
+            self.include(file, Some(&self.write_config(&self.forwarders(&hooks)?)?))?;
         }
-        if included.is_none() {
+        if is_hook_file {
             std::fs::create_dir_all(self.common_dir.join("hooks"))?;
             files::replace(&self.hook_file(), &script, 0o755)?;
         } else if self.has_hook_file() {
@@ -133,23 +139,25 @@ impl Wiring {
         Ok(())
     }
 
-    fn declaration(&self) -> Result<PathBuf> {
+    /// A config file to include, named by its content so that none changes under a running git.
+    fn write_config(&self, settings: &[u8]) -> Result<PathBuf> {
+        let path = self.dir.join(format!("{:016x}.config", digest(settings)));
+        make_public_dir(&self.dir)?;
+        files::replace(&path, settings, 0o644)?;
+        Ok(path)
+    }
+
+    /// The config that declares the hook.
+    fn declaration(&self) -> Vec<u8> {
         // Git runs a plain path directly, and anything else through one more shell.
         let script = Name::from_path(&self.dir.join(HOOK));
         let is_plain = script.iter().all(|byte| byte.is_ascii_alphanumeric() || b"/._-".contains(byte));
         let command = if is_plain { script.to_vec() } else { script_word(&script) };
-        let path = self.dir.join("config");
-        files::replace(
-            &path,
-            &[format!("[hook \"git-lease\"]\n\tevent = {HOOK}\n\tcommand = ").as_bytes(), &config_value(&command)]
-                .concat(),
-            0o644,
-        )?;
-        Ok(path)
+        [format!("[hook \"git-lease\"]\n\tevent = {HOOK}\n\tcommand = ").as_bytes(), &config_value(&command)].concat()
     }
 
-    /// A hooks directory that hands on to `hooks`, and the config file that selects it.
-    fn forwarders(&self, hooks: &Name) -> Result<PathBuf> {
+    /// Make a hooks directory that hands on to `hooks`, and return the config that selects it.
+    fn forwarders(&self, hooks: &Name) -> Result<Vec<u8>> {
         let dir = self.dir.join(format!("{:016x}", digest(hooks)));
         let home = hooks
             .strip_prefix(b"~/")
@@ -169,12 +177,7 @@ impl Wiring {
                 std::os::unix::fs::symlink(HOOK, dir.join(name))?;
             }
         }
-        files::replace(
-            &dir.join("config"),
-            &[b"[core]\n\thooksPath = ", &config_value(&Name::from_path(&dir))[..]].concat(),
-            0o644,
-        )?;
-        Ok(dir.join("config"))
+        Ok([b"[core]\n\thooksPath = ", &config_value(&Name::from_path(&dir))[..]].concat())
     }
 
     /// Make a config file include exactly this one of the guard's, or none.
@@ -255,7 +258,7 @@ impl Txn<'_> {
             .map_or_else(|| git_version().is_ok_and(|version| version >= (2, 54)), |armed| armed.by_config);
         self.ledger.armed = Some(Armed { stamp: Stamp::default(), by_config });
         // Git does not wait for a config file that another git is writing. The next hook tries again.
-        match wiring.arm(by_config, &worktree_configs) {
+        match wiring.arm(repo, by_config, &worktree_configs) {
             Ok(()) => self.ledger.armed = Some(Armed { stamp: wiring.stamp(repo, &worktree_configs), by_config }),
             Err(error)
                 if format!("{error}").contains("could not lock config file")

@@ -3,7 +3,7 @@
 use super::glance::{Cause, Difference};
 use super::report::Harm;
 use super::txn::Txn;
-use crate::model::{AgentId, Name, Site, Time};
+use crate::model::{AgentId, Call, Name, Site, Span, Time};
 use crate::os::files;
 use crate::snapshot::Item;
 
@@ -47,16 +47,20 @@ impl Txn<'_> {
         site.visits.iter().rev().find_map(|visit| visit.by.filter(|_| changed >= visit.since.minus(CLOCK_TICK)))
     }
 
-    /// The agents that were running a program which cannot be judged.
-    pub(super) fn opaque_calls_at(&self, time: Time) -> impl Iterator<Item = AgentId> {
+    pub(super) fn span_of(&self, call: &Call) -> Span {
+        let may_have_run_git = self.guard.state.trace(call.id).is_none_or(|tops| !tops.is_empty());
+        Span { agent: call.agent, from: call.started, to: self.now, may_have_run_git }
+    }
+
+    /// The calls that were running a program which cannot be judged.
+    pub(super) fn opaque_calls_at(&self, time: Time) -> impl Iterator<Item = Span> {
         let open = self
             .ledger
             .calls
             .iter()
             .filter(|call| call.opaque && self.has_started(call))
-            .map(|call| (call.agent, call.started, self.now));
-        let spans = self.ledger.spans.iter().map(|span| (span.agent, span.from, span.to)).chain(open);
-        spans.filter(move |(_, from, to)| (*from..=*to).contains(&time)).map(|(agent, ..)| agent)
+            .map(|call| self.span_of(call));
+        self.ledger.spans.iter().copied().chain(open).filter(move |span| (span.from..=span.to).contains(&time))
     }
 
     pub(super) fn blame(&self, site: &Site, differences: &[Difference], harm: &Harm) -> Culprit {
@@ -100,12 +104,8 @@ impl Txn<'_> {
             _ => {
                 let needs_git = harm.items.iter().any(|item| !matches!(item, Item::File(_)))
                     && !differences.contains(&Difference::Gone);
-                let ran_no_git = |agent: AgentId| {
-                    let mut calls = self.ledger.calls.iter().filter(|call| call.agent == agent && call.opaque);
-                    calls.all(|call| self.guard.state.trace(call.id).is_some_and(|tops| tops.is_empty()))
-                };
-                let mut suspects: Vec<AgentId> =
-                    self.opaque_calls_at(changed).filter(|agent| !(needs_git && ran_no_git(*agent))).collect();
+                let able = self.opaque_calls_at(changed).filter(|span| span.may_have_run_git || !needs_git);
+                let mut suspects: Vec<AgentId> = able.map(|span| span.agent).collect();
                 suspects.dedup();
                 Culprit::Unknown(if let [only] = suspects[..] { Some(only) } else { None })
             }

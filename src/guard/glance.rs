@@ -214,8 +214,7 @@ impl Txn<'_> {
         site.due = Some(self.now);
         let (worktree, author) =
             (site.worktree.clone(), if is_on { old.and_then(|old| site.author(old)).flatten() } else { owner });
-        if let Some(((by, author), old)) =
-            by.zip(author).zip(old).filter(|((by, author), _)| self.is_anothers(*by, Some(*author)))
+        if let Some(((by, author), old)) = by.zip(author).zip(old).filter(|((by, author), _)| by != author)
             && (!is_on || self.guard.repo.loses(old, new.as_slice()))
         {
             let text = format!(

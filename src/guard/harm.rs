@@ -141,7 +141,7 @@ impl Txn<'_> {
                 // People and their tools set the other keys every day.
                 let breaks = key == "core.worktree" || (key == "core.bare" && repo.config.flag(key) == Some(true));
                 let is_leak = key.starts_with("user.")
-                    && self.opaque_calls_at(files::changed_at(&repo.config_path())).next().is_some();
+                    && self.opaque_calls_at(files::changed_at(&repo.config_path())).any(|span| span.may_have_run_git);
                 if key != "core.bare" || breaks {
                     let level = if breaks || is_leak { Level::Loud } else { Level::Quiet };
                     found.damage.add(
@@ -195,7 +195,7 @@ impl Txn<'_> {
                     let is_foreign = |agent: AgentId| {
                         self.ledger.agent(agent).is_some_and(|agent| self.scene().is_stranger(agent, &site.worktree))
                     };
-                    if site.worktree.is_linked() && self.opaque_calls_at(changed).any(is_foreign) {
+                    if site.worktree.is_linked() && self.opaque_calls_at(changed).any(|span| is_foreign(span.agent)) {
                         Level::Quiet
                     } else {
                         Level::None

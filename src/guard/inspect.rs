@@ -109,6 +109,7 @@ impl Guard {
             branches: &[&site.branch_names(), further].concat(),
             stashes: &has_stash,
             shared_config: is_main,
+            written: &site.edits.iter().map(|edit| edit.path.clone()).collect::<Vec<_>>(),
             previous: previous.as_ref(),
             hashed: site.index.hash.map(|_| site.index.stamp),
             deadline,

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::glance::Depth;
 use super::txn::Txn;
-use crate::model::{Act, Agent, AgentId, Call, Id, Role, Span, Time, What};
+use crate::model::{Act, Agent, AgentId, Call, Id, Role, Time, What};
 use crate::os::process;
 use crate::policy::{self, Denial, Permit, Source};
 
@@ -147,9 +147,10 @@ impl Txn<'_> {
         let Some(at) = self.ledger.calls.iter().position(|call| call.id == id) else { return };
         let call = self.ledger.calls.remove(at);
         if call.opaque && self.is_writable() {
+            let span = self.span_of(&call);
             self.guard.state.end_trace(id);
             self.ledger.spans.drain(..self.ledger.spans.len().saturating_sub(MOST_SPANS - 1));
-            self.ledger.spans.push(Span { agent: call.agent, from: call.started, to: now });
+            self.ledger.spans.push(span);
         }
     }
 

@@ -208,7 +208,7 @@ impl Guard {
         txn.commit().map(|()| freed.into_iter().map(|(_, name)| name).collect())
     }
 
-    /// What the guard makes of a command, as `agent`, the calling agent, or a new one that starts in `cwd`.
+    /// What the guard makes of a command, as `agent`, the calling agent, the one that holds `cwd`, or a new one there.
     pub fn explain(&self, command: &str, cwd: &Path, agent: Option<&str>) -> Result<Explanation> {
         let machine = Machine::default();
         let here = machine.around(cwd);
@@ -227,13 +227,14 @@ impl Guard {
             .filter(|home| Some(*home) != here.as_ref())
             .map_or(cwd, |home| &home.top)
             .to_owned();
-        let id =
-            named.map(|agent| agent.id).or_else(|| txn.callers().pop().map(|call| call.agent)).unwrap_or_else(|| {
-                let id = AgentId::PERSON;
-                txn.ledger.agents.push(Agent::new(id, "", "", "a new agent".to_owned(), Role::Session, txn.now));
-                txn.move_home(id, here.as_ref().filter(|here| !here.is_bare()));
-                id
-            });
+        let id = named.map(|agent| agent.id).or_else(|| txn.callers().pop().map(|call| call.agent));
+        let holder = || txn.ledger.holders(txn.ledger.site(here.as_ref()?)?).next().map(|holder| holder.id);
+        let id = id.or_else(holder).unwrap_or_else(|| {
+            let id = AgentId::PERSON;
+            txn.ledger.agents.push(Agent::new(id, "", "", "a new agent".to_owned(), Role::Session, txn.now));
+            txn.move_home(id, here.as_ref().filter(|here| !here.is_bare()));
+            id
+        });
         let survey = Survey::of(
             &machine,
             &ToolCall { key: 0, tool: Tool::Shell(command.to_owned()), dir: None },

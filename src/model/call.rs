@@ -123,6 +123,8 @@ pub struct Span {
     pub agent: AgentId,
     pub from: Time,
     pub to: Time,
+    /// It did, or was not traced.
+    pub may_have_run_git: bool,
 }
 
 /// A ref update that git's hook saw. The transaction may still have failed afterwards.

@@ -46,6 +46,7 @@ impl<'a> Restoration<'a> {
             branches: &branches.into_iter().cloned().collect::<Vec<_>>(),
             stashes: &|commit| sides().flat_map(|side| &side.stashes).any(|stash| stash.commit == commit),
             shared_config: sides().flat_map(|side| side.config.keys()).any(|key| !key.starts_with("branch.")),
+            written: &[],
             previous: Some(before),
             hashed: Some(files::stamp(&at.git_dir.join("index"))),
             deadline: Instant::now() + Duration::from_mins(10),

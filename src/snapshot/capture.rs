@@ -1,6 +1,6 @@
 //! Taking a snapshot. It writes only to the store: no `index.lock`, no filter, no network.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::Path;
 use std::time::{Duration, Instant};
 
@@ -43,6 +43,8 @@ pub struct Request<'a> {
     /// Which stash entries belong to it.
     pub stashes: &'a dyn Fn(Oid) -> bool,
     pub shared_config: bool,
+    /// Files to read even if they have been committed since they were written.
+    pub written: &'a [Name],
     pub previous: Option<&'a Snapshot>,
     /// An index file with this stamp need not be hashed.
     pub hashed: Option<Stamp>,
@@ -114,10 +116,10 @@ impl Taking<'_> {
     /// Returns the untracked files, which the same scan finds.
     fn tracked_files(&mut self, index: &Index) -> Result<Vec<Name>> {
         // Git takes a staged file as unchanged even if a filter made the index hold other bytes.
-        let (staged, previous) = (&self.snapshot.index, self.request.previous);
-        let wanted = |path: &[u8]| {
-            staged.contains_key(path) || previous.is_some_and(|previous| previous.files.contains_key(path))
-        };
+        let earlier = self.request.previous.into_iter().flat_map(|previous| previous.files.keys());
+        let wanted: HashSet<&[u8]> =
+            self.snapshot.index.keys().chain(earlier).chain(self.request.written).map(|path| &**path).collect();
+        let wanted = |path: &[u8]| wanted.contains(path);
         let mut scan = self.repo.scan(self.request.worktree, index, None, &wanted, Some(self.request.deadline))?;
         // After a copy or a `chmod -R` every file is a candidate. The real edits are the newest.
         scan.tracked.sort_by_key(|file| std::cmp::Reverse(file.stat.map(|stat| stat.modified)));
@@ -287,6 +289,7 @@ impl Taking<'_> {
                 branches: &branches,
                 stashes: &|_| true,
                 shared_config: false,
+                written: &[],
                 previous,
                 hashed: None,
                 deadline: self.request.deadline,
