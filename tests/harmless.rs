@@ -53,6 +53,8 @@ fn a_persons_ordinary_work_beside_an_agent_raises_no_alarm() {
         "echo mine > own.txt",
         "rm own.txt",
         "git config user.name Other",
+        "git branch -m renamed",
+        "echo staged.txt >> .gitignore && git rm -q --cached staged.txt",
     ] {
         stage.settle();
         // A stranger's tests are running all the while.

@@ -80,6 +80,8 @@ fn installed_twice_it_acts_once_and_one_repository_can_opt_out() {
 fn entries_that_a_call_deletes_are_put_back() {
     let stage = guarded();
     let agent = stage.session("");
+    agent.ok("git stash -qa");
+    agent.ok("git stash pop -q && rm ~/.claude/settings.json");
     agent.ok("git clean -fdxq");
     assert!(agent.user_heard().contains("put back"));
     agent.refused("git lease uninstall", "person-only");

@@ -18,8 +18,10 @@ fn neighbours_keep_their_commits_edits_and_branch() {
     first.refused("rm app.txt", "foreign-edit");
     first.refused("git switch -c mine", "shared-head");
     parent.refused("git checkout .", "foreign-edit");
-    let advice = first.refused("git add -A", "foreign-edit").text;
-    first.ok(advice.rsplit('`').nth(1).unwrap());
+    let follow = |refused: &str| first.ok(first.refused(refused, "foreign-edit").text.rsplit('`').nth(1).unwrap());
+    follow("git stash -u");
+    first.ok("git stash pop -q && echo more >> 'my file.txt'");
+    follow("git add -A");
     first.ok(
         "git commit -qm mine && git commit -q --amend -m better && echo own > second.txt && git restore second.txt",
     );

@@ -39,6 +39,36 @@ fn a_removed_worktree_comes_back_whole_after_a_prune() {
 }
 
 #[test]
+fn losses_that_move_no_ref_are_noticed_too() {
+    let cases = [
+        ("echo only > lib/util.txt && git add lib && echo base > lib/util.txt", "GIT -C @B reset -q -- lib"),
+        ("rm -r lib && mkdir real && ln -s real lib && cp app.txt real/util.txt", "GIT -C @B reset -q --hard"),
+        (":", "rm @M/.git/worktrees/b/index"),
+        (":", "echo clobbered > @B/app.txt"),
+    ];
+    each(&cases, |(work, damage)| {
+        let stage = guarded();
+        let pair = Pair::new(&stage);
+        pair.b.ok(work);
+        stage.settle();
+        let before = pair.of_b();
+        pair.a.ok(&stage.script(&pair.fill(&format!("sleep 0.02; {damage}"))));
+        pair.b.ok(&pair.b.ok("ls").restore_line().unwrap());
+        assert_eq!(pair.of_b(), before);
+    });
+}
+
+#[test]
+fn a_persons_worktree_is_saved_before_an_agent_removes_it() {
+    let stage = guarded();
+    let (agent, tree) = (stage.session(""), stage.add_worktree("mine").unwrap());
+    stage.person_in(&tree, "echo day > app.txt");
+    let before = stage.picture(&tree, &["mine"]);
+    agent.ok(&agent.ok("git worktree remove -f mine").restore_line().unwrap());
+    assert_eq!(stage.picture(&tree, &["mine"]), before);
+}
+
+#[test]
 fn a_stopped_rebase_can_be_continued() {
     let stage = guarded();
     let pair = Pair::new(&stage);
@@ -105,7 +135,13 @@ fn a_persons_work_is_saved_before_an_agent_discards_it() {
     stage.person("echo day > app.txt && echo new > ideas.md");
     let picture = || (stage.picture(&stage.main, &["old"]), stage.person("git stash list"));
     let before = picture();
-    for command in ["git reset -q --hard && git clean -fdq", "rm ideas.md", "git branch -qD old", "git stash drop -q"] {
+    for command in [
+        "git reset -q --hard && git clean -fdq",
+        "rm ideas.md",
+        "git show HEAD:app.txt > app.txt",
+        "git branch -qD old",
+        "git stash drop -q",
+    ] {
         let line = agent.ok(command).restore_line().unwrap_or_else(|| panic!("{command} was not reported"));
         assert!(agent.user_heard().contains(&line));
         stage.person(&line);

@@ -5,7 +5,7 @@ use clap::builder::PossibleValuesParser;
 
 use super::output::say;
 use super::{Here, manual};
-use crate::clients::install::{self, CLIENTS_KEY, Installation};
+use crate::clients::install::{self, CLIENTS_KEY, CREATED_KEY, Installation};
 use crate::clients::{self, Client};
 use crate::model::{Name, shown};
 use crate::os::files;
@@ -64,6 +64,17 @@ pub fn run(args: &Args) -> Result<()> {
         CLIENTS_KEY,
         &installations.iter().map(|installation| Name::from(installation.client.name())).collect::<Vec<_>>(),
     )?;
+    let mut created = Config::of_file(&config).map(|config| config.raw_values(CREATED_KEY)).unwrap_or_default();
+    let new: Vec<Name> = installations
+        .iter()
+        .filter(|new| !files::exists(&new.file))
+        .map(|new| Name::from_path(&new.file))
+        .filter(|new| !created.contains(new))
+        .collect();
+    if !new.is_empty() {
+        created.extend(new);
+        set_config(&config, CREATED_KEY, &created)?;
+    }
     for installation in &installations {
         if let Some(repo) = repo.filter(|_| installation.is_local) {
             install::set_excluded(repo, true)?;

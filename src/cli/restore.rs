@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::output::{self, BOLD, ID, PLAIN, cell, say};
 use super::{Here, Said, diff};
 use crate::guard::Choice;
-use crate::model::{Id, Time, listed, shown};
+use crate::model::{Time, listed, shown};
 use crate::snapshot::{Item, Only, Restoration, Selection, Snapshot, Step, Value};
 
 const MOST_STEPS_SHOWN: usize = 30;
@@ -75,16 +75,11 @@ pub fn run(args: &Args) -> Result<()> {
             say!("To overwrite that too, add --force to: git lease restore {id}");
         }
     }
-    undo_lines(&undos)?;
-    if is_whole || args.dry_run { Ok(()) } else { Err(Said.into()) }
-}
-
-fn undo_lines(undos: &[Id]) -> Result<()> {
     if !undos.is_empty() {
         let lines: Vec<String> = undos.iter().rev().map(|id| format!("git lease restore {id}")).collect();
-        say!("Restored. To undo that: {}", lines.join(" && "));
+        say!("Restored{}. To undo that: {}", if is_whole { "" } else { " the rest" }, lines.join(" && "));
     }
-    Ok(())
+    if is_whole || args.dry_run { Ok(()) } else { Err(Said.into()) }
 }
 
 fn list(items: &[Item]) -> Result<()> {

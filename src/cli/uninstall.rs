@@ -3,7 +3,7 @@ use anyhow::Result;
 use super::init::{global_config, listed_clients};
 use super::output::say;
 use super::{Here, manual};
-use crate::clients::install::{self, CLIENTS_KEY, Installation};
+use crate::clients::install::{self, CLIENTS_KEY, CREATED_KEY, Installation};
 use crate::clients::{self, claude::Claude};
 use crate::model::shown;
 use crate::os::files;
@@ -26,7 +26,9 @@ pub fn run(args: &Args) -> Result<()> {
         for client in clients::ALL {
             remove(&Installation::of(client, None)?)?;
         }
-        ["lease.enabled", CLIENTS_KEY].iter().try_for_each(|key| set_config(&global_config()?, key, &[]))?;
+        ["lease.enabled", CLIENTS_KEY, CREATED_KEY]
+            .iter()
+            .try_for_each(|key| set_config(&global_config()?, key, &[]))?;
         manual::remove_page();
         say!("git-lease is no longer installed for all repositories.");
     }
@@ -47,6 +49,7 @@ pub fn run(args: &Args) -> Result<()> {
         && (Config::global()?.settings().enabled == Some(true)
             || (!is_opted_in && (guard.state.has_ledger() || repo.settings.enabled == Some(false))));
     repo.set_config(CLIENTS_KEY, &[])?;
+    repo.set_config(CREATED_KEY, &[])?;
     repo.set_config("lease.enabled", opts_out.then(|| "false".into()).as_slice())?;
     guard.stand_down()?;
     say!(

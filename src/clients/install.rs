@@ -12,10 +12,12 @@ use super::{Client, settings};
 use crate::guard::{Guard, executable};
 use crate::model::{Name, script_word, shown};
 use crate::os::files;
-use crate::repo::Repo;
+use crate::repo::{Config, Repo};
 
 /// The clients that `git lease init` was run for, in git's config.
 pub const CLIENTS_KEY: &str = "lease.client";
+/// The settings files that `git lease init` made, which `uninstall` removes if nothing else has been put in them.
+pub const CREATED_KEY: &str = "lease.created";
 const EXCLUDED: &str = "# git-lease keeps its Claude Code hooks in this file\n/.claude/settings.local.json\n";
 
 pub enum Entries {
@@ -44,6 +46,7 @@ pub struct Installation {
     /// The file lies in the main checkout, not in the user's home.
     pub is_local: bool,
     tools: Vec<String>,
+    was_created: bool,
 }
 
 impl Installation {
@@ -59,16 +62,11 @@ impl Installation {
             .filter(|_| client.name() == Claude.name())
             .filter(is_untracked)
             .map(|repo| claude::local_file(&repo.primary()));
-        let tools = repo.map_or_else(
-            || crate::repo::Config::global().map(|config| config.settings().mutating_tools),
-            |repo| Ok(repo.settings.mutating_tools.clone()),
-        )?;
-        Ok(Self {
-            client,
-            is_local: local.is_some(),
-            file: local.or_else(|| client.user_file()).context("HOME is not set")?,
-            tools,
-        })
+        let global = Config::global()?;
+        let config = repo.map_or(&global, |repo| &repo.config);
+        let (is_local, file) = (local.is_some(), local.or_else(|| client.user_file()).context("HOME is not set")?);
+        let was_created = config.raw_values(CREATED_KEY).contains(&Name::from_path(&file));
+        Ok(Self { client, file, is_local, tools: config.settings().mutating_tools, was_created })
     }
 
     fn read(&self) -> Result<Option<String>> {
@@ -90,9 +88,7 @@ impl Installation {
                 Entries::Among(_) if !installed && old.is_none() => None,
                 Entries::Among(hooks) => {
                     let new = settings::with_entries(old.as_deref().unwrap_or_default(), installed.then_some(&hooks))?;
-                    let is_emptied = new.split_whitespace().collect::<String>() == "{}"
-                        && old.as_ref() != Some(&new)
-                        && !self.file.is_symlink();
+                    let is_emptied = new.split_whitespace().collect::<String>() == "{}" && self.was_created;
                     (!is_emptied).then_some(new)
                 }
             };
@@ -161,9 +157,18 @@ pub fn mend(common_dir: &Path) -> Result<()> {
         .values()
         .flatten()
         .any(|name| **name == *Claude.name().as_bytes());
-    let installation = Installation::of(&Claude, Some(&guard.repo))?;
-    if is_wanted && guard.is_on(false) && installation.is_local && installation.set(true)? {
-        guard.tell_user(format!("git-lease: a command deleted {}. The guard's hooks are put back, but any other settings in that file are gone.", shown(&installation.file)))?;
+    let local = Installation::of(&Claude, Some(&guard.repo))?;
+    if !is_wanted || !guard.is_on(false) || !local.is_local || files::exists(&local.file) {
+        return Ok(());
+    }
+    // `git stash --all` has only put the file away, and its pop would fail if another were in its place.
+    let objects = guard.repo.objects()?;
+    let untracked = guard.repo.revision(&guard.repo.primary(), "refs/stash^3");
+    let is_stashed = objects.entries(objects.tree_of(untracked)?)?.iter().any(|(name, _)| **name == *b".claude/");
+    let installation = if is_stashed { Installation::of(&Claude, None)? } else { local };
+    if installation.set(true)? {
+        let (file, fate) = (shown(&installation.file), if is_stashed { "stashed" } else { "deleted" });
+        guard.tell_user(format!("git-lease: a command {fate} {}, with any settings of yours in it. The guard's hooks are put back in {file}.", claude::LOCAL_SETTINGS))?;
     }
     Ok(())
 }

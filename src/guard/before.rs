@@ -41,7 +41,7 @@ impl Guard {
         let own = txn.own_worktrees(id);
         txn = self.compare(txn, &own)?;
 
-        let mut verdict = txn.verdict(id, &acts);
+        let (mut verdict, call_id) = (txn.verdict(id, &acts), Id::random());
         if verdict.is_ok() {
             let at_risk = txn.at_risk(id, &acts);
             if !at_risk.is_empty() {
@@ -50,12 +50,31 @@ impl Guard {
                 txn = self.begin()?;
                 txn.admit(arrival);
                 verdict = txn.verdict(id, &acts);
+                // Even one that nobody holds is watched from that snapshot on.
+                let now = txn.now;
+                for (worktree, _) in at_risk.iter().filter(|_| verdict.is_ok()) {
+                    txn.ledger.site_mut(worktree).map(|site| site.touch(Some(id), call_id, now));
+                }
             }
         }
         let refusal = match verdict {
             Ok(permit) => {
                 if is_followed(call, &acts) {
-                    txn.open_call(id, call, survey, &acts, permit, abroad);
+                    let opaque =
+                        acts.iter().any(|act| matches!(act.op, Op::Run { .. }) || act.place == Place::Computed);
+                    let (purpose, landing) = (purpose(call, survey), permit.landing);
+                    let call = Call {
+                        id: call_id,
+                        key: call.key,
+                        agent: id,
+                        purpose,
+                        started: txn.now,
+                        opaque,
+                        landing,
+                        abroad,
+                    };
+                    txn.declare(&call, &acts);
+                    txn.ledger.calls.push(call);
                 }
                 went.into_iter().for_each(|went| txn.agent_mut(id).went = went);
                 None
@@ -115,40 +134,19 @@ impl Txn<'_> {
             self.ledger.tell(parent, Notice::plain(format!("git-lease: your agent {} {news}.", child.name)));
         }
     }
+}
 
-    fn open_call(
-        &mut self,
-        agent: AgentId,
-        call: &ToolCall,
-        survey: &Survey,
-        acts: &[Act],
-        permit: Permit,
-        abroad: bool,
-    ) {
-        let ticket = |command: &str| Ticket {
-            command: digest(command.as_bytes()),
-            dir: digest(&Name::from_path(&survey.dir)),
-            ..Ticket::default()
-        };
-        let purpose = match &call.tool {
-            Tool::Shell(command) => Purpose::Shell(ticket(command)),
-            Tool::Opaque => Purpose::Shell(ticket("")),
-            Tool::Spawn { isolated } => Purpose::Spawn { isolated: *isolated },
-            _ => Purpose::Other,
-        };
-        let opaque = acts.iter().any(|act| matches!(act.op, Op::Run { .. }) || act.place == Place::Computed);
-        let call = Call {
-            id: Id::random(),
-            key: call.key,
-            agent,
-            purpose,
-            started: self.now,
-            opaque,
-            landing: permit.landing,
-            abroad,
-        };
-        self.declare(&call, acts);
-        self.ledger.calls.push(call);
+fn purpose(call: &ToolCall, survey: &Survey) -> Purpose {
+    let ticket = |command: &str| Ticket {
+        command: digest(command.as_bytes()),
+        dir: digest(&Name::from_path(&survey.dir)),
+        ..Ticket::default()
+    };
+    match &call.tool {
+        Tool::Shell(command) => Purpose::Shell(ticket(command)),
+        Tool::Opaque => Purpose::Shell(ticket("")),
+        Tool::Spawn { isolated } => Purpose::Spawn { isolated: *isolated },
+        _ => Purpose::Other,
     }
 }
 

@@ -1,7 +1,6 @@
-//! Which differences between two snapshots are damage, and the snapshot that undoes them.
+//! Which differences between two snapshots are damage.
 
 use std::collections::BTreeSet;
-use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
@@ -11,7 +10,7 @@ use super::txn::Txn;
 use crate::model::{AgentId, Head, Name, Notice, Oid, Site, Touch, listed};
 use crate::os::files;
 use crate::repo::Tips;
-use crate::snapshot::{Item, Loss, Reason, Snapshot, Store, View, keep_history, losses};
+use crate::snapshot::{Fate, Item, Loss, Snapshot, Store, losses};
 
 /// What one inspection has found.
 #[derive(Default)]
@@ -48,7 +47,17 @@ impl Txn<'_> {
         self.note_visitors(at);
         let site = &self.ledger.sites[at];
         let mut found = Findings::default();
-        differences.iter().for_each(|difference| self.weigh(site, after, difference, &mut found));
+        let renamed = renamed_by_person(site, after, differences);
+        found.news.extend(
+            renamed.zip(after.branch()).map(|(old, new)| format!("a person has renamed your branch {old} to {new}")),
+        );
+        let is_rename = |difference: &&Difference| {
+            matches!(difference, Difference::Head { .. })
+                || matches!(difference, Difference::Branch { name, .. } if Some(name) == renamed)
+        };
+        for difference in differences.iter().filter(|difference| renamed.is_none() || !is_rename(difference)) {
+            self.weigh(site, after, difference, &mut found);
+        }
         if let Some(previous) = previous.filter(|previous| previous.id != after.id) {
             // Without the objects of both, nothing can be said, and nothing could be restored.
             let lost = losses(&self.guard.repo, &store.objects()?, previous, after).unwrap_or_default();
@@ -82,7 +91,9 @@ impl Txn<'_> {
             let undo = self.save_incident(store, &before, after, only, BTreeSet::new())?;
             self.report_discard(at, &undo, &harm, by);
         }
+        let was = self.ledger.sites[at].position();
         differences.iter().for_each(|difference| self.record(at, after, difference));
+        self.tell_absent_holders(at, was);
         Ok(true)
     }
 
@@ -137,6 +148,9 @@ impl Txn<'_> {
             {
                 found.damage.note(Level::Loud, "the index was changed".to_owned());
             }
+            Difference::Index if !files::exists(&site.worktree.git_dir.join("index")) => {
+                found.damage.note(level, "the index was deleted".to_owned())
+            }
             Difference::Config(key) => {
                 // People and their tools set the other keys every day.
                 let breaks = key == "core.worktree" || (key == "core.bare" && repo.config.flag(key) == Some(true));
@@ -166,58 +180,66 @@ impl Txn<'_> {
 
     fn weigh_losses(&self, site: &Site, after: &Snapshot, lost: Vec<Loss>, found: &mut Findings) {
         let (mut damaged, mut level) = (Vec::new(), Level::None);
-        for Loss { path, overwritten, by } in lost {
-            let changed = files::changed_at(&site.worktree.absolute(&path));
+        for loss in lost {
+            let changed = files::changed_at(&site.worktree.absolute(&loss.path));
             let is_strangers = self.stranger_since(site, changed).is_some();
             let covers = |touch: &&Touch| {
-                let is_loose = touch.may_change(&path) && !is_strangers && (after.present || touch.restores);
-                (touch.until.is_some() || self.is_active(touch)) && (touch.files.contains(&path) || is_loose)
+                let is_loose = touch.may_change(&loss.path) && !is_strangers && (after.present || touch.restores);
+                (touch.until.is_some() || self.is_active(touch)) && (touch.files.contains(&loss.path) || is_loose)
             };
             let covering: Vec<&Touch> = site.touches.iter().filter(covers).collect();
-            let weight = match covering.iter().rfind(|touch| touch.discards).or(covering.last()) {
-                _ if covering.iter().any(|touch| touch.restores) => Level::None,
-                Some(_) if overwritten => Level::None,
-                Some(Touch { by: Some(actor), discards, .. }) => {
-                    let is_own = |owner: &Option<AgentId>| covering.iter().any(|touch| touch.by == *owner);
-                    let owners: Vec<_> =
-                        by.iter().copied().filter(|owner| !is_own(owner) && self.is_anothers(*actor, *owner)).collect();
-                    // A person who deletes a file of their own while an agent runs tests has lost nothing.
-                    if owners.iter().any(|owner| *discards || owner.is_some()) {
-                        let harm = found.discard(*actor);
-                        (harm.level, _) = (Level::Loud, harm.items.insert(Item::File(path.clone())));
-                        harm.owners.extend(owners);
-                    }
-                    Level::None
-                }
-                Some(_) => Level::None,
-                None if is_strangers && !overwritten => Level::Loud,
-                None if overwritten => {
-                    let is_foreign = |agent: AgentId| {
-                        self.ledger.agent(agent).is_some_and(|agent| self.scene().is_stranger(agent, &site.worktree))
-                    };
-                    if site.worktree.is_linked() && self.opaque_calls_at(changed).any(|span| is_foreign(span.agent)) {
-                        Level::Quiet
-                    } else {
-                        Level::None
-                    }
-                }
-                None if by.iter().any(Option::is_some) || (site.worktree.is_linked() && !after.present) => {
+            if !covering.is_empty() {
+                self.weigh_discard(&covering, loss, found);
+                continue;
+            }
+            let is_agents = loss.by.iter().any(Option::is_some);
+            let is_stranger = |agent: AgentId| {
+                self.ledger.agent(agent).is_some_and(|agent| self.scene().is_stranger(agent, &site.worktree))
+            };
+            let had_stranger =
+                || site.worktree.is_linked() && self.opaque_calls_at(changed).any(|span| is_stranger(span.agent));
+            let weight = match loss.fate {
+                Fate::Gone if is_strangers => Level::Loud,
+                Fate::Gone if is_agents || (site.worktree.is_linked() && (!after.present || loss.by.is_empty())) => {
                     self.level(site)
                 }
-                None => Level::Quiet,
+                Fate::Gone => Level::Quiet,
+                Fate::Replaced if is_agents && had_stranger() => self.level(site),
+                Fate::Replaced | Fate::Edited if had_stranger() => Level::Quiet,
+                Fate::Replaced | Fate::Edited => continue,
             };
-            if weight > Level::None {
-                level = level.max(weight);
-                found.damage.owners.extend(by);
-                damaged.push(path);
-            }
+            level = level.max(weight);
+            damaged.push(loss.path);
         }
         if !damaged.is_empty() {
             found.damage.note(level, format!("uncommitted work in {} was lost", listed(&damaged)));
             found.damage.items.extend(damaged.into_iter().map(Item::File));
         }
         for (_, harm) in found.discards.iter_mut().filter(|(_, harm)| harm.paths().next().is_some()) {
-            harm.note(Level::Loud, format!("uncommitted work in {} was discarded", listed(harm.paths())));
+            harm.note(Level::Quiet, format!("uncommitted work in {} was discarded", listed(harm.paths())));
+        }
+    }
+
+    /// A loss that the `covering` calls were permitted. It is reported if the work was someone else's.
+    fn weigh_discard(&self, covering: &[&Touch], loss: Loss, found: &mut Findings) {
+        let Some(touch) = covering.iter().rfind(|touch| touch.discards).or(covering.last()) else { return };
+        let is_own = |owner: &Option<AgentId>| covering.iter().any(|touch| touch.by == *owner);
+        // A log that an agent's server writes is as much the agent's as when it made the file.
+        let is_routine = covering.iter().any(|touch| touch.restores)
+            || loss.fate != Fate::Gone
+            || (loss.untracked && loss.by.iter().any(is_own));
+        // A person who deletes a file of their own while an agent runs tests has lost nothing.
+        let is_meant = touch.discards || touch.files.contains(&loss.path);
+        let owners: Vec<_> =
+            loss.by.iter().copied().filter(|owner| !is_own(owner) && (is_meant || owner.is_some())).collect();
+        if let Some(actor) = touch.by.filter(|_| !is_routine && !owners.is_empty()) {
+            let is_there = |owner: &Option<AgentId>| {
+                owner.is_none_or(|owner| self.ledger.agent(owner).is_some_and(|owner| !owner.ended))
+            };
+            let harm = found.discard(actor);
+            harm.level = harm.level.max(if owners.iter().any(is_there) { Level::Loud } else { Level::Quiet });
+            harm.items.insert(Item::File(loss.path));
+            harm.owners.extend(owners.into_iter().filter(is_there));
         }
     }
 
@@ -249,107 +271,6 @@ impl Txn<'_> {
         }
     }
 
-    /// The worktree as the ledger last knew it. Snapshots lag, so its refs come from the record.
-    fn as_recorded(
-        &self,
-        site: &Site,
-        previous: Option<&Snapshot>,
-        after: &Snapshot,
-        store: &Store,
-    ) -> Result<Snapshot> {
-        let mut before = previous.unwrap_or(after).clone();
-        before.head = site.head.clone().or(before.head);
-        before.branches = site.branches.iter().filter_map(|branch| Some((branch.name.clone(), branch.tip?))).collect();
-        if self.guard.repo.main() == Some(&site.worktree) {
-            before.config.retain(|key, _| key.starts_with("branch."));
-            before.config.extend(self.ledger.config.clone().unwrap_or_default());
-        }
-        // A holder has committed since, and what it committed is no longer staged or changed.
-        if !after.present && site.tip().is_some() && site.tip() != before.base {
-            let objects = self.guard.repo.objects()?.and(&store.objects()?);
-            if let (Ok(old), Ok(new)) = (objects.tree_of(before.base), objects.tree_of(site.tip())) {
-                (before.base, before.present) = (site.tip(), before.present || previous.is_none());
-                objects.diff(b"", old, new, &mut |path, _, _| {
-                    (_, _, _) = (before.files.remove(path), before.index.remove(path), before.deleted.remove(path));
-                    Ok(())
-                })?;
-            }
-        }
-        Ok(before)
-    }
-
-    fn all_differences(&self, store: &Store, before: &Snapshot, after: &Snapshot) -> Result<BTreeSet<Item>> {
-        let objects = self.guard.repo.objects()?.and(&store.objects()?);
-        let mut items = View::new(before, &objects)?.differences(&View::new(after, &objects)?)?;
-        items.retain(|item| !matches!(item, Item::Stash(_) | Item::Branch(_) | Item::Head));
-        Ok(items)
-    }
-
-    /// All that goes back with the damage, and the files that someone has since written anew.
-    ///
-    /// A `reset --hard` that loses one file also reverts others. What the holders did meanwhile stays.
-    fn extent(
-        &self,
-        site: &Site,
-        store: &Store,
-        before: &Snapshot,
-        after: &Snapshot,
-        harm: &Harm,
-        by_stranger: bool,
-    ) -> Result<(Option<BTreeSet<Item>>, BTreeSet<Name>)> {
-        let (mut items, mut contested) = (harm.items.clone(), BTreeSet::new());
-        if before.present && !after.present {
-            return Ok((None, contested));
-        }
-        let is_spent = |touch: &Touch| touch.loose && touch.until.is_some();
-        let has_checkout_changed = harm.items.is_empty()
-            || harm.items.iter().any(|item| {
-                !matches!(item, Item::Stash(_) | Item::Config(_))
-                    && !matches!(item, Item::Branch(name) if !site.is_on(name))
-            });
-        for item in self.all_differences(store, before, after).unwrap_or_default() {
-            let is_damage = match &item {
-                Item::Config(key) => harm
-                    .items
-                    .iter()
-                    .any(|item| matches!(item, Item::Branch(name) if key.starts_with(&format!("branch.{name}.")))),
-                _ if !has_checkout_changed => false,
-                Item::File(path) | Item::Module(path)
-                    if site.touches.iter().any(|touch| touch.files.contains(path) || is_spent(touch)) =>
-                {
-                    false
-                }
-                Item::File(path)
-                    if !by_stranger
-                        && !harm.items.contains(&item)
-                        && after.files.get(path).is_some_and(|file| file.dirty) =>
-                {
-                    before.files.contains_key(path) && harm.level == Level::Loud && contested.insert(path.clone())
-                }
-                Item::File(_) | Item::Module(_) => true,
-                Item::GitFile(name) if **name == *b"config.worktree" => false,
-                _ => !site.touches.iter().any(|touch| touch.index || is_spent(touch)),
-            };
-            items.extend(is_damage.then_some(item));
-        }
-        Ok((Some(items), contested))
-    }
-
-    fn save_incident(
-        &self,
-        store: &Store,
-        before: &Snapshot,
-        after: &Snapshot,
-        only: Option<BTreeSet<Item>>,
-        contested: BTreeSet<Name>,
-    ) -> Result<Snapshot> {
-        let (repo, mut pack) = (&self.guard.repo, store.writer()?);
-        let mut undo = Snapshot { taken: self.now, ..before.undoing(Reason::Incident, after, only, contested) };
-        keep_history(repo, &repo.settings, &mut pack, &mut undo, Some(after), Instant::now() + Duration::from_secs(1))?;
-        undo.shared.clone_from(&before.shared);
-        store.save(&undo, &mut pack).map(|()| undo)
-    }
-
     fn record(&mut self, at: usize, after: &Snapshot, difference: &Difference) {
         match difference {
             Difference::Gone => self.ledger.sites[at].present = after.present,
@@ -361,4 +282,22 @@ impl Txn<'_> {
             Difference::Index | Difference::Files => {}
         }
     }
+}
+
+/// The branch that a person has renamed while it was checked out, which loses nothing.
+fn renamed_by_person<'a>(site: &Site, after: &Snapshot, differences: &'a [Difference]) -> Option<&'a Name> {
+    let is_persons = |difference: &Difference| {
+        matches!(
+            difference,
+            Difference::Branch { cause: Cause::Person, .. } | Difference::Head { cause: Cause::Person, .. }
+        )
+    };
+    differences.iter().find_map(|difference| match difference {
+        Difference::Branch { name, old, new: None, .. }
+            if site.is_on(name) && after.base == Some(*old) && after.branch().is_some() =>
+        {
+            Some(name).filter(|_| differences.iter().any(is_persons))
+        }
+        _ => None,
+    })
 }

@@ -8,10 +8,10 @@ use anyhow::Result;
 use super::Guard;
 use super::glance::{Depth, Difference};
 use super::txn::Txn;
-use crate::model::{AgentId, Id, IndexRecord, Name, Oid, Site, Touch, What, Worktree};
+use crate::model::{AgentId, Id, IndexRecord, Name, Notice, Oid, Site, Touch, What, Worktree, shown};
 use crate::os::files::{self, Stat};
 use crate::repo::{Repo, locate};
-use crate::snapshot::{Capture, Reason, Request, Snapshot, Store, capture};
+use crate::snapshot::{Capture, Reason, Request, Snapshot, Store, capture, credit};
 
 /// How long a snapshot may hold up a call, and how long one in the background may take.
 const BLOCKING: Duration = Duration::from_secs(3);
@@ -44,7 +44,7 @@ impl Guard {
             return Ok(txn);
         }
         txn.commit()?;
-        worktrees.iter().for_each(|worktree| _ = self.inspect_or_tell(worktree, Reason::Routine, &[], BLOCKING));
+        worktrees.iter().for_each(|worktree| self.inspect_or_tell(worktree, Reason::Routine, &[], BLOCKING));
         self.begin()
     }
 
@@ -52,12 +52,12 @@ impl Guard {
         self.inspect_or_tell(worktree, Reason::Guarding, branches, BLOCKING);
     }
 
-    pub(super) fn inspect_at_leisure(&self, worktree: &Worktree) -> bool {
-        self.inspect_or_tell(worktree, Reason::Routine, &[], BACKGROUND)
+    pub(super) fn inspect_at_leisure(&self, worktree: &Worktree) {
+        self.inspect_or_tell(worktree, Reason::Routine, &[], BACKGROUND);
     }
 
-    /// A snapshot that fails holds nobody up. Returns whether it succeeded.
-    fn inspect_or_tell(&self, worktree: &Worktree, reason: Reason, branches: &[Name], time: Duration) -> bool {
+    /// A snapshot that fails holds nobody up.
+    fn inspect_or_tell(&self, worktree: &Worktree, reason: Reason, branches: &[Name], time: Duration) {
         let attempt = |is_last| self.inspect(worktree, reason, branches, Instant::now() + time, is_last);
         let mut result = attempt(false);
         // The worktree changed under the snapshot. Git's own operations are over in a moment.
@@ -67,18 +67,17 @@ impl Guard {
                 result = attempt(is_last);
             }
         }
-        let Err(error) = result else { return true };
+        let Err(error) = result else { return };
         if let Ok(mut txn) = self.begin() {
             let text = format!(
                 "git-lease cannot take a snapshot of {}: {}",
-                crate::model::shown(&worktree.top),
+                shown(&worktree.top),
                 Name::new(format!("{error:#}"))
             );
             txn.ledger.tell_user_once(&format!("snapshot of {}", worktree.top.display()), text);
             txn.ledger.site_mut(worktree).into_iter().for_each(|site| site.due = None);
             let _ = txn.commit();
         }
-        false
     }
 
     /// Returns false if it has to be done again. The `is_last` attempt makes do with what it finds.
@@ -118,9 +117,9 @@ impl Guard {
         let mut taken = capture(&guard.repo, &mut pack, &request)?;
         // Read again, because a call may have begun to write while the files were read.
         let touches = guard.peek()?.ledger.site(worktree).map(|site| site.touches.clone()).unwrap_or_default();
-        credit(&mut taken.snapshot, &Name::default(), previous.as_ref(), &touches, &|path| {
-            taken.stats.get(path).copied()
-        });
+        let restored: Vec<Snapshot> = touches.iter().filter_map(|touch| store.load(touch.source?).ok()).collect();
+        let earlier: Vec<&Snapshot> = previous.iter().chain(&restored).collect();
+        credit(&mut taken.snapshot, &Name::default(), &earlier, &touches, &taken.stats);
         taken.snapshot.reason = reason;
         let unchanged = previous.as_ref().filter(|previous| previous.is_like(&taken.snapshot));
         match unchanged {
@@ -157,9 +156,9 @@ impl Guard {
             let mut txn = self.begin().ok()?;
             let text = format!(
                 "git-lease found damaged snapshots and moved them aside in {}. New ones are taken as usual.",
-                crate::model::shown(store.dir())
+                shown(store.dir())
             );
-            crate::model::Notice::plain(text).post(&mut txn.ledger.for_user);
+            Notice::plain(text).post(&mut txn.ledger.for_user);
             txn.commit().ok()?;
         }
         loaded
@@ -176,33 +175,6 @@ fn has_all(taken: &Capture, differences: &[Difference]) -> bool {
             Difference::Branch { name, new, .. } => snapshot.branches.get(name) == new.as_ref(),
             _ => true,
         })
-}
-
-/// Note whose work each uncommitted file is. What no call of an agent's wrote is a person's.
-fn credit(
-    snapshot: &mut Snapshot,
-    prefix: &Name,
-    previous: Option<&Snapshot>,
-    touches: &[Touch],
-    stat: &dyn Fn(&Name) -> Option<Stat>,
-) {
-    let earlier: std::collections::BTreeMap<_, _> = previous.into_iter().flat_map(Snapshot::uncommitted).collect();
-    for (path, file) in &mut snapshot.files {
-        let (old, path) = (earlier.get(path), prefix.join(path));
-        file.by = old.map(|old| old.by.clone()).unwrap_or_default();
-        if old.is_none_or(|old| old.blob != file.blob) {
-            let changed = stat(&path).map(|stat| stat.changed_at()).unwrap_or_default();
-            let wrote = |touch: &&Touch| {
-                touch.files.include.contains(&path) || (touch.may_change(&path) && changed >= touch.since)
-            };
-            let writers: BTreeSet<Option<AgentId>> =
-                touches.iter().filter(wrote).map(|touch| touch.by).filter(Option::is_some).collect();
-            file.by.extend(if writers.is_empty() { [None].into() } else { writers });
-        }
-    }
-    for (path, module) in &mut snapshot.modules {
-        credit(module, &prefix.join(path), previous.and_then(|previous| previous.modules.get(path)), touches, stat);
-    }
 }
 
 impl Txn<'_> {

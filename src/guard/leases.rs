@@ -1,7 +1,7 @@
 //! Giving and taking back leases.
 
 use super::txn::Txn;
-use crate::model::{AgentId, Id, IndexRecord, Name, Notice, Site, Touch, Went, What, Worktree};
+use crate::model::{AgentId, Head, Id, IndexRecord, Name, Notice, Oid, Site, Touch, Went, What, Worktree};
 use crate::os::files;
 use crate::repo::locate;
 
@@ -22,8 +22,23 @@ impl Txn<'_> {
             self.ledger.sites.push(Site::new(worktree.clone(), self.now));
         }
         self.ledger.sites[at].worktree.clone_from(worktree);
+        let was = self.ledger.sites[at].position();
         self.accept(at);
+        self.tell_absent_holders(at, was);
         at
+    }
+
+    /// Ended holders may resume, and then hear that their worktree is not where it `was`.
+    pub(super) fn tell_absent_holders(&mut self, at: usize, was: Option<(Head, Oid)>) {
+        let site = &self.ledger.sites[at];
+        if let Some((head, tip)) = site.position().filter(|now| !self.ledger.is_held(site) && was.as_ref() != Some(now))
+        {
+            let news = Notice::plain(format!(
+                "git-lease: while you were away, your worktree moved to {head} at {}.",
+                tip.short()
+            ));
+            site.holders.clone().into_iter().for_each(|holder| self.ledger.tell(holder, news.clone()));
+        }
     }
 
     /// Whether changes in a worktree are followed as they happen: it is held, in use, or the main checkout of a live agent.
@@ -93,17 +108,8 @@ impl Txn<'_> {
 
     /// A resumed agent gets back what nobody has taken, and hears what has changed there.
     pub(super) fn revive(&mut self, id: AgentId) {
-        let kept: Vec<Site> = self.ledger.leases(id).cloned().collect();
-        for old in kept {
-            let at = self.watch(&old.worktree);
-            let new = &self.ledger.sites[at];
-            if let Some((head, tip)) =
-                new.head.as_ref().zip(new.tip()).filter(|_| (&old.head, old.tip()) != (&new.head, new.tip()))
-            {
-                let text = format!("git-lease: while you were away, your worktree moved to {head} at {}.", tip.short());
-                self.ledger.tell(id, Notice::plain(text));
-            }
-        }
+        let kept: Vec<Worktree> = self.ledger.leases(id).map(|site| site.worktree.clone()).collect();
+        kept.iter().for_each(|worktree| _ = self.watch(worktree));
         self.agent_mut(id).ended = false;
         if let Some(home) = self
             .agent(id)

@@ -24,6 +24,7 @@ mod survey;
 mod touches;
 mod transaction;
 mod txn;
+mod undo;
 mod worker;
 
 use std::path::Path;

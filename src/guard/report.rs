@@ -112,6 +112,9 @@ impl Txn<'_> {
         let did = format!("The agent {} did it.", self.ledger.name(by));
         let parties: Vec<AgentId> = [by].into_iter().chain(harm.owners.iter().flatten().copied()).collect();
         self.open(undo, &parties, harm, format!("{summary}. {did}"), true);
+        if harm.level == Level::Quiet {
+            return;
+        }
         let notice = |text: String, urgent| Notice { text, incident: Some(id), urgent };
         let owners = harm
             .owners

@@ -176,13 +176,13 @@ impl Guard {
         });
         for (index, other) in txn.ledger.sites.iter_mut().enumerate() {
             if index == site || before.branches.keys().any(|name| other.record(name).is_some()) {
-                let touch = other.touch(holder, id, now);
-                (touch.restores, touch.loose) = (true, true);
+                let touch = other.touch(None, id, now);
+                (touch.restores, touch.loose, touch.source) = (true, true, Some(before.id));
             }
         }
         // A branch that comes back is its holder's again.
         for name in before.branches.keys().filter(|name| !undo.branches.contains_key(*name)) {
-            txn.ledger.sites[site].touch(holder, id, now).branches.push(name.clone());
+            txn.ledger.sites[site].touch(None, id, now).branches.push(name.clone());
             holder.and_then(|holder| txn.claim_branch(holder, name, Some(site)));
         }
         txn.journal(undo.id, caller.as_slice(), Some(at), before.branch(), What::Restore { of: before.id });

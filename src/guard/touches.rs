@@ -178,6 +178,12 @@ impl Txn<'_> {
         if call.landing && is_main {
             site.lander = Some(call.agent);
         }
+        // Writing a file anew, as `git show HEAD:file > file` does, may be a way to discard its edits.
+        let is_unsaved = |path: &Name| {
+            site.sentinels.iter().any(|(known, _)| known == path)
+                && site.editors(path).all(|editor| editor != call.agent)
+        };
+        let replaces_others = matches!(op, Op::Write { paths, replaces: true } if paths.include.iter().any(is_unsaved));
         if let Op::Write { paths, .. } | Op::Delete { paths } = op {
             for path in
                 paths.include.iter().filter(|path| !path.is_empty() && !path.is_within(b".git")).take(MOST_PATHS)
@@ -188,7 +194,9 @@ impl Txn<'_> {
             site.edits.drain(..site.edits.len().saturating_sub(MOST_PATHS));
         }
         let branches = site.branch_names();
-        extend(site.touch(Some(call.agent), call.id, call.started), op, branches);
+        let touch = site.touch(Some(call.agent), call.id, call.started);
+        touch.discards |= replaces_others;
+        extend(touch, op, branches);
     }
 }
 

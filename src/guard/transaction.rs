@@ -126,10 +126,11 @@ impl Txn<'_> {
             return update(here, Moved::Branch { name, old, new: line.new }, op, false);
         }
         match &line.name[..] {
+            // Which files went into it does not show here, and a commit hook may stash them all.
             b"refs/stash" if line.new.is_some() => update(
                 here,
                 Moved::Stash(line.new),
-                Op::Stash(StashOp::Push { paths: Paths::all(), untracked: false }),
+                Op::Stash(StashOp::Push { paths: Paths::computed(), untracked: false }),
                 false,
             ),
             b"refs/stash" => update(here, Moved::Stash(None), Op::Stash(StashOp::Clear), false),

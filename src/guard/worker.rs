@@ -9,7 +9,7 @@ use anyhow::Result;
 
 use super::Guard;
 use super::txn::Txn;
-use crate::model::{Id, Paths, Process, Worktree};
+use crate::model::{Id, Paths, Process, Site, Time, Worktree};
 use crate::os::process;
 use crate::snapshot::Sweep;
 
@@ -24,11 +24,12 @@ impl Txn<'_> {
     }
 
     fn due(&self) -> impl Iterator<Item = &Worktree> {
-        self.ledger
-            .sites
-            .iter()
-            .filter(|site| site.due.is_some() && self.guard.repo.contains(&site.worktree))
-            .map(|site| &site.worktree)
+        // A worktree that is half removed or half restored is no state to go back to.
+        let is_in_flux =
+            |site: &Site| site.touches.iter().any(|touch| touch.until.is_none() && (touch.removes || touch.restores));
+        let is_due =
+            move |site: &&Site| site.due.is_some() && self.guard.repo.contains(&site.worktree) && !is_in_flux(site);
+        self.ledger.sites.iter().filter(is_due).map(|site| &site.worktree)
     }
 }
 
@@ -63,7 +64,7 @@ impl Guard {
             }
             let due: Vec<Worktree> = txn.due().cloned().collect();
             txn.commit()?;
-            due.iter().for_each(|worktree| _ = guard.inspect_at_leisure(worktree));
+            due.iter().for_each(|worktree| guard.inspect_at_leisure(worktree));
             guard.store()?.compact()?;
             // In a large repository the worker leaves half of the time to others.
             rest = started.elapsed().clamp(GATHER, Duration::from_millis(500));
@@ -74,7 +75,7 @@ impl Guard {
     fn tidy(&self) -> Result<()> {
         let ledger = self.peek()?.ledger;
         self.state.clear_traces(|call| ledger.call(call).is_some());
-        if self.store()?.is_sweep_due(&self.repo.settings, crate::model::Time::now()) {
+        if self.store()?.is_sweep_due(&self.repo.settings, Time::now()) {
             self.gc(false, &Paths::default())?;
         }
         Ok(())

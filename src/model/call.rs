@@ -68,7 +68,7 @@ impl Call {
 /// It outlives the call until a snapshot has seen the files that the call left.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Touch {
-    /// Absent if it only makes the guard accept what it finds.
+    /// Absent for a restore, and where the guard merely accepts what it finds.
     pub by: Option<AgentId>,
     pub call: Id,
     pub since: Time,
@@ -86,6 +86,8 @@ pub struct Touch {
     pub discards: bool,
     /// A restore: whatever it replaces is accounted for already.
     pub restores: bool,
+    /// The snapshot that it restores, which says whose work the files are.
+    pub source: Option<Id>,
 }
 
 impl Touch {
@@ -105,6 +107,7 @@ impl Touch {
             loose: false,
             discards: false,
             restores: false,
+            source: None,
         }
     }
 

@@ -150,6 +150,11 @@ impl Site {
         }
     }
 
+    /// Where HEAD was, by name and by commit.
+    pub fn position(&self) -> Option<(Head, Oid)> {
+        self.head.clone().zip(self.tip())
+    }
+
     /// `None` if the commit is not on record, `Some(None)` if it is a person's.
     pub fn author(&self, commit: Oid) -> Option<Option<AgentId>> {
         self.commits.iter().find(|(known, _)| *known == commit).map(|(_, author)| *author)

@@ -19,7 +19,7 @@ use rustix::fs::FileType;
 
 use super::{Blob, Index, Repo, Staged};
 use crate::model::{Change, Name, Oid, Paths, Worktree};
-use crate::os::files::{Stat, is_missing};
+use crate::os::files::{Stat, exists, is_missing};
 
 /// The files of a worktree that only their content can show to be unchanged.
 #[derive(Default)]
@@ -76,6 +76,13 @@ impl Repo {
         self.config.flag("core.fileMode").unwrap_or(true)
     }
 
+    /// Whether a checkout may differ from what is stored, through line endings or a filter.
+    pub fn may_convert(&self, at: &Worktree) -> bool {
+        self.config.flag("core.autocrlf") == Some(true)
+            || exists(&at.top.join(".gitattributes"))
+            || exists(&self.common_dir.join("info/attributes"))
+    }
+
     /// Look through `scope`, or the whole worktree. The `wanted` files are listed even if git takes them as unchanged.
     pub fn scan(
         &self,
@@ -109,6 +116,17 @@ impl Repo {
             let mut scan = self.walk(at, index, scope, deadline)?;
             scan.tracked = check_batches();
             scan.tracked.extend(helpers.into_iter().flat_map(|helper| helper.join().expect("a stat does not panic")));
+            // `lstat` sees through a symlink that has taken a directory's place. To git, the files in it are deleted.
+            for dir in scan.untracked.iter().filter(|path| index.file.path_is_directory(path.as_bstr())) {
+                let below = index.file.prefixed_entries([dir, &b"/"[..]].concat().as_bstr()).unwrap_or_default();
+                let deleted = |entry: &gix::index::Entry| Candidate {
+                    path: entry.path(&index.file).into(),
+                    indexed: Some(Staged::of(entry).blob),
+                    stat: None,
+                    unchanged: false,
+                };
+                scan.tracked.splice(..0, below.iter().map(deleted));
+            }
             scan.tracked.sort_by(|left, right| left.path.cmp(&right.path));
             scan.tracked.dedup_by(|left, right| left.path == right.path);
             Ok(scan)

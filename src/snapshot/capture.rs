@@ -77,7 +77,16 @@ fn capture_with(repo: &Repo, settings: &Settings, pack: &mut PackWriter, request
     snapshot.config.extend(request.shared_config.then(|| repo.config.shared_keys()).into_iter().flatten());
 
     let (index, objects) = (repo.index(at)?, repo.objects()?);
-    let mut taking = Taking { repo, settings, pack, request, snapshot, stats: BTreeMap::new(), new_bytes: 0 };
+    let mut taking = Taking {
+        repo,
+        settings,
+        pack,
+        request,
+        snapshot,
+        stats: BTreeMap::new(),
+        new_bytes: 0,
+        converts: repo.may_convert(at),
+    };
     if taking.snapshot.head.is_some() {
         taking.snapshot.index = index.delta(objects.tree_of(taking.snapshot.base)?, &objects)?;
         taking.git_files()?;
@@ -110,6 +119,7 @@ struct Taking<'a> {
     snapshot: Snapshot,
     stats: BTreeMap<Name, Stat>,
     new_bytes: u64,
+    converts: bool,
 }
 
 impl Taking<'_> {
@@ -174,7 +184,9 @@ impl Taking<'_> {
         let earlier = self.request.previous.and_then(|previous| previous.files.get(&path));
         let mode = candidate.mode(&stat, self.repo.trusts_modes());
         let is_staged = self.snapshot.index.contains_key(&path);
-        let is_needed = |blob: Blob| is_staged || candidate.indexed != Some(blob);
+        // Checking out a file that was committed as it is may still give other line endings.
+        let is_exact = self.converts && (earlier.is_some() || self.request.written.contains(&path));
+        let is_needed = |blob: Blob| is_staged || is_exact || candidate.indexed != Some(blob);
         let (blob, dirty) = match earlier.filter(|file| file.stamp == Some(stat.stamp()) && self.pack.has(file.blob.id))
         {
             _ if self.settings.exclude.contains(&path) => return self.pass_over(&candidate, Skip::Excluded),

@@ -3,6 +3,7 @@
 mod apply;
 mod capture;
 mod checkout;
+mod credit;
 mod history;
 mod loss;
 mod manifest;
@@ -13,8 +14,9 @@ mod view;
 
 pub use apply::{Restoration, relink};
 pub use capture::{Capture, Request, capture};
+pub use credit::credit;
 pub use history::keep_history;
-pub use loss::{Loss, losses};
+pub use loss::{Fate, Loss, losses};
 pub use manifest::{Damage, File, Reason, Skip, Snapshot};
 pub use plan::{Only, Plan, Selection, Step};
 pub use retention::Sweep;
