@@ -1,6 +1,8 @@
 //! One test binary over real git, with a stand-in client.
 //!
-//! `GIT_LEASE_TEST_INIT` adds flags to `git init`, such as `--ref-format=reftable`. The git under test is the one on `PATH`.
+//! `GIT_LEASE_TEST_INIT` adds flags to `git init`, such as `--ref-format=reftable`.
+//! `GIT_LEASE_TEST_SHELL` is the agents' shell. The git under test is the one on `PATH`.
+//! The ignored tests need root or other tools, and `.ci/run` runs them.
 
 mod clients;
 mod commands;

@@ -12,7 +12,8 @@ pub use serde_json::{Value, json};
 pub const GUARD: &str = env!("CARGO_BIN_EXE_git-lease");
 
 pub fn unguarded() -> Stage {
-    let stage = Stage::new(Path::new(GUARD), &std::env::var("GIT_LEASE_TEST_INIT").unwrap_or_default()).unwrap();
+    let mut stage = Stage::new(Path::new(GUARD), &std::env::var("GIT_LEASE_TEST_INIT").unwrap_or_default()).unwrap();
+    stage.shell = std::env::var("GIT_LEASE_TEST_SHELL").unwrap_or(stage.shell.clone());
     stage.person(
         "mkdir lib && echo base > lib/util.txt && echo build/ >> .gitignore && git add . && git commit -qm more",
     );

@@ -77,6 +77,8 @@ pub fn agents(stage: &Stage, count: usize) -> Vec<Actor<'_>> {
 }
 
 pub fn fill_journal(stage: &Stage, count: usize) {
+    let state = State::of(&stage.main.join(".git"));
+    let _lock = state.lock().unwrap();
     let entry = |_| Entry {
         id: Id::random(),
         at: Time::now(),
@@ -85,7 +87,7 @@ pub fn fill_journal(stage: &Stage, count: usize) {
         branch: None,
         what: What::Bind,
     };
-    State::of(&stage.main.join(".git")).append(&(0..count).map(entry).collect::<Vec<_>>()).unwrap();
+    state.append(&(0..count).map(entry).collect::<Vec<_>>()).unwrap();
 }
 
 /// Wait for the background worker, so that it competes with nothing that is timed.

@@ -65,7 +65,7 @@ pub fn claim(common_dir: &Path, shell: u32, script: &[u8]) -> Result<Vec<u8>> {
 }
 
 /// The arguments of the `eval`s in a shell's script, the last first. One of them is the call's command.
-fn evaluated(script: &[u8]) -> Vec<String> {
+pub fn evaluated(script: &[u8]) -> Vec<String> {
     let starts: Vec<usize> = script.find_iter("eval ").take(MOST_EVALS).collect();
     starts.into_iter().rev().filter_map(|at| String::from_utf8(unquote(&script[at + "eval ".len()..])?).ok()).collect()
 }

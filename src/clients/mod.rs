@@ -9,8 +9,8 @@ mod copilot;
 mod gemini;
 pub mod install;
 mod opencode;
-mod payload;
-mod settings;
+pub mod payload;
+pub mod settings;
 
 use std::path::{Path, PathBuf};
 

@@ -12,21 +12,12 @@ use super::before::denial_entry;
 use super::identity::PROBE_VARIABLE;
 use super::txn::Txn;
 use crate::model::{
-    Act, Head, Id, Integration, Move, Moved, Name, Oid, Op, Paths, Place, RefChange, StashOp, Target, Worktree,
+    Act, Head, Id, Integration, Move, Moved, Name, Op, Paths, Place, RefChange, StashOp, Target, Worktree,
 };
 use crate::os::files::canonical;
 use crate::policy::Source;
-use crate::repo::{OWN_GIT, locate};
+use crate::repo::{OWN_GIT, RefLine, locate};
 use crate::store::State;
-
-/// One line of the hook's input. Git often leaves `old` out.
-struct Line {
-    old: Option<Oid>,
-    new: Option<Oid>,
-    /// The ref that `name` is to point to, for a symbolic update.
-    link: Option<Name>,
-    name: Name,
-}
 
 /// An update that a lease could be about.
 struct Update {
@@ -51,7 +42,7 @@ pub fn transaction(input: &[u8], cwd: &Path) -> Result<Option<String>> {
     if let Ok(probe) = std::env::var(PROBE_VARIABLE) {
         return Ok(Some(probe));
     }
-    let lines: Vec<Line> = input.lines().filter_map(parse).collect();
+    let lines: Vec<RefLine> = input.lines().filter_map(RefLine::parse).filter(RefLine::may_be_leased).collect();
     if lines.is_empty() {
         return Ok(None);
     }
@@ -92,23 +83,11 @@ pub fn transaction(input: &[u8], cwd: &Path) -> Result<Option<String>> {
     Ok(refusal)
 }
 
-fn parse(line: &[u8]) -> Option<Line> {
-    let [old, new, name] = line.splitn_str(3, " ").collect::<Vec<_>>()[..] else { return None };
-    let is_head = name == b"HEAD" || (name.ends_with(b"/HEAD") && !name.starts_with(b"refs/"));
-    let matters = is_head || name.starts_with(b"refs/heads/") || matches!(name, b"refs/stash" | b"ORIG_HEAD");
-    matters.then(|| Line {
-        old: Oid::from_hex(old),
-        new: Oid::from_hex(new),
-        link: new.strip_prefix(b"ref:").map(Name::new),
-        name: Name::new(name),
-    })
-}
-
 impl Txn<'_> {
-    fn update(&self, here: &Worktree, line: &Line, all: &[Line]) -> Option<Update> {
+    fn update(&self, here: &Worktree, line: &RefLine, all: &[RefLine]) -> Option<Update> {
         let repo = &self.guard.repo;
         let update = |at: &Worktree, moved, op, is_too_late| Some(Update { at: at.clone(), moved, op, is_too_late });
-        if line.link.is_none() && repo.is_packing(&line.name, line.old, line.new) {
+        if repo.is_packing(line) {
             return None;
         }
         if let Some(name) = line.name.ref_branch() {

@@ -10,7 +10,9 @@ mod pack;
 mod reflog;
 mod refs;
 mod reftable;
+mod scan;
 mod status;
+mod transaction;
 
 use std::cell::{OnceCell, RefCell};
 use std::path::{Path, PathBuf};
@@ -24,7 +26,9 @@ pub use history::{Blob, Objects};
 pub use index::{Index, Staged};
 pub use pack::PackWriter;
 pub use refs::{RefUpdate, Stash, Tips};
-pub use status::{Candidate, Scan, read_file};
+pub use scan::{Candidate, Scan};
+pub use status::read_file;
+pub use transaction::RefLine;
 
 use crate::model::{Name, Settings, Worktree, shown};
 use crate::os::files::{self, Stat};

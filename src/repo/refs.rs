@@ -158,29 +158,6 @@ impl Repo {
         files::changed_at(&self.common_dir.join(file.as_path()))
     }
 
-    /// Whether a line of a transaction only moves a ref into `packed-refs`, as `gc` and `pack-refs` do.
-    ///
-    /// Packing shows up as a creation of every ref, under `packed-refs.lock` alone, and then as a deletion of
-    /// each, whose value `packed-refs` has by then. A real deletion of a packed ref always also sends `0 0`.
-    pub fn is_packing(&self, name: &Name, old: Option<Oid>, new: Option<Oid>) -> bool {
-        match (old, new) {
-            _ if self.reftable => false,
-            (None, Some(new)) => {
-                let lock = Name::new([name, &b".lock"[..]].concat());
-                exists(&self.common_dir.join("packed-refs.lock"))
-                    && !files::read_small(self.common_dir.join(lock.as_path()))
-                        .is_ok_and(|text| Oid::from_hex(text.trim()) == Some(new))
-            }
-            (Some(old), None) => {
-                let packed = file::Store::at(self.common_dir.clone(), self.hash).open_packed_buffer().ok().flatten();
-                packed.is_some_and(|packed| {
-                    packed.try_find(name.as_bstr()).ok().flatten().is_some_and(|found| found.target() == old.0)
-                })
-            }
-            _ => false,
-        }
-    }
-
     /// Move branches in one transaction, which fails whole if any is not at its old value.
     pub fn update_branches(&self, updates: &[RefUpdate], why: &str) -> Result<()> {
         let hex = |commit: Option<Oid>| commit.map_or(self.hash.null(), |commit| commit.0).to_string();

@@ -45,7 +45,7 @@ pub fn losses(repo: &Repo, store: &Objects, before: &Snapshot, after: &Snapshot)
     if changed.is_empty() && unstaged.is_empty() {
         return Ok(losses);
     }
-    let objects = store.and(&repo.objects()?);
+    let objects = repo.objects()?.frozen().and(store);
     let (old, new) = (View::new(before, &objects)?, View::new(after, &objects)?);
     let arrivals = Arrivals::new(before, after);
     let commits = new_commits(repo, &objects, before, after)?;
