@@ -4,6 +4,7 @@ use serde::Serialize;
 use super::Here;
 use super::output::{self, BAD, BOLD, DIM, GOOD, PLAIN, cell, say, short_path};
 use crate::model::{Activity, Agent, Id, Ledger, Name, Purpose, Role, Time, listed};
+use crate::os::process;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -138,11 +139,14 @@ fn leases(ledger: &Ledger, agent: &Agent) -> Vec<LeaseRow> {
 }
 
 fn doing(ledger: &Ledger, agent: &Agent) -> String {
-    let call = ledger.calls.iter().rfind(|call| call.agent == agent.id).map(|call| match &call.purpose {
-        Purpose::Shell(ticket) if ticket.background => "running a command in the background",
-        Purpose::Shell(_) => "running a command",
-        Purpose::Spawn { .. } | Purpose::Other => "in a tool call",
-    });
+    let call =
+        ledger.calls.iter().rfind(|call| call.agent == agent.id && !call.shell().is_some_and(process::is_absent)).map(
+            |call| match &call.purpose {
+                Purpose::Shell(ticket) if ticket.background => "running a command in the background",
+                Purpose::Shell(_) => "running a command",
+                Purpose::Spawn { .. } | Purpose::Other => "in a tool call",
+            },
+        );
     let mut edits = ledger
         .leases(agent.id)
         .flat_map(|site| &site.edits)

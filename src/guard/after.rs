@@ -36,7 +36,7 @@ impl Guard {
         if let Some(open) = txn.ledger.calls.iter().find(is_it).cloned() {
             *went_abroad = open.abroad;
             // The shell of a background call may start after this event.
-            if outcome.background && !open.shell().is_some_and(process::is_dead) {
+            if outcome.background && open.ticket().is_some() && !open.shell().is_some_and(process::is_dead) {
                 txn.ledger
                     .calls
                     .iter_mut()

@@ -38,15 +38,24 @@ impl Guard {
         if let Some(Went::To(at)) = &went {
             txn.rehouse(id, at);
         }
-        let own = txn.own_worktrees(id);
+        let (own, arrived) = (txn.own_worktrees(id), txn.now);
         txn = self.compare(txn, &own)?;
 
         let (mut verdict, call_id) = (txn.verdict(id, &acts), Id::random());
         if verdict.is_ok() {
             let at_risk = txn.at_risk(id, &acts);
             if !at_risk.is_empty() {
+                // The comparison may have taken a snapshot a moment ago.
+                let is_fresh = |worktree| {
+                    txn.ledger
+                        .site(worktree)
+                        .and_then(|site| site.snapshot)
+                        .is_some_and(|(_, began)| (arrived..=txn.now).contains(&began))
+                };
+                let unsaved: Vec<_> =
+                    at_risk.iter().filter(|(worktree, branches)| !branches.is_empty() || !is_fresh(worktree)).collect();
                 txn.commit()?;
-                at_risk.iter().for_each(|(worktree, branches)| self.save_first(worktree, branches));
+                unsaved.iter().for_each(|(worktree, branches)| self.save_first(worktree, branches));
                 txn = self.begin()?;
                 txn.admit(arrival);
                 verdict = txn.verdict(id, &acts);
@@ -137,14 +146,13 @@ impl Txn<'_> {
 }
 
 fn purpose(call: &ToolCall, survey: &Survey) -> Purpose {
-    let ticket = |command: &str| Ticket {
-        command: digest(command.as_bytes()),
-        dir: digest(&Name::from_path(&survey.dir)),
-        ..Ticket::default()
-    };
     match &call.tool {
-        Tool::Shell(command) => Purpose::Shell(ticket(command)),
-        Tool::Opaque => Purpose::Shell(ticket("")),
+        Tool::Shell(command) => Purpose::Shell(Ticket {
+            command: digest(command.as_bytes()),
+            dir: digest(&Name::from_path(&survey.dir)),
+            ..Ticket::default()
+        }),
+        Tool::Opaque => Purpose::Shell(Ticket::default()),
         Tool::Spawn { isolated } => Purpose::Spawn { isolated: *isolated },
         _ => Purpose::Other,
     }

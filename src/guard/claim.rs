@@ -74,13 +74,6 @@ pub fn claim(common_dir: &Path, client: u32, shell: u32, commands: &[String], di
     Ok(granted)
 }
 
-impl Guard {
-    /// A session that outlives `git lease uninstall` must not bring the state back.
-    fn begin_if_in_use(&self) -> Result<Txn<'_>> {
-        if self.state.has_ledger() { self.begin() } else { self.peek() }
-    }
-}
-
 impl Txn<'_> {
     /// The calls of a client that pass `test` and that this shell could be, if one of them still lacks a shell.
     fn tickets(&self, client: u32, test: impl Fn(&Call, &Ticket) -> bool) -> Vec<Id> {

@@ -126,6 +126,7 @@ impl Guard {
         if !matches!(happening, Happening::Stop) {
             txn.sweep_thoroughly();
         }
+        let is_new = txn.find(&arrival.event.caller).is_none_or(|id| txn.agent(id).ended);
         let id = match happening {
             Happening::Start { .. } | Happening::Prompt => txn.admit(arrival),
             // Compaction stops a subagent that never started.
@@ -144,7 +145,10 @@ impl Guard {
             Happening::Start { continued, cleared } => {
                 // A session that has only been opened waits for its user.
                 txn.agent_mut(id).stopped = txn.agent(id).role == Role::Session && (cleared || !continued);
-                txn.greet(id);
+                // A teammate starts on every turn, while a cleared or compacted conversation has forgotten its greeting.
+                if is_new || continued {
+                    txn.greet(id);
+                }
             }
             Happening::Prompt => txn.ask_for_snapshots(id),
             Happening::End { cleared: false } => txn.end(id),

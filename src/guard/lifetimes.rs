@@ -162,8 +162,7 @@ impl Txn<'_> {
 
     /// A call that its user has yet to approve, or has refused, explains nothing.
     pub(super) fn has_started(&self, call: &Call) -> bool {
-        call.ticket().is_none()
-            || call.shell().is_some()
+        call.ticket().is_none_or(|ticket| ticket.shell.is_some() || ticket.command == 0)
             || !self.ledger.agent(call.agent).is_some_and(|agent| agent.claims)
     }
 }

@@ -37,7 +37,7 @@ pub struct Explanation {
 impl Guard {
     /// A transaction for a command, which has the time to make sure who is alive.
     pub(super) fn begin_command(&self) -> Result<Txn<'_>> {
-        let mut txn = if self.state.has_ledger() || self.is_on(false) { self.begin()? } else { self.peek()? };
+        let mut txn = if self.is_on(false) { self.begin()? } else { self.begin_if_in_use()? };
         txn.sweep_thoroughly();
         Ok(txn)
     }
@@ -51,7 +51,11 @@ impl Guard {
 
     /// Clear the dead away, which disarms git's hook after a crash.
     pub fn tidy_up(&self) -> Result<()> {
-        self.begin_command()?.commit()
+        let mut txn = self.begin_if_in_use()?;
+        if txn.ledger.live_agents().all(|agent| agent.process.is_some_and(process::is_dead)) {
+            txn.sweep_thoroughly();
+        }
+        txn.commit()
     }
 
     /// Whether a journal entry is about a file, or something below a directory.

@@ -32,6 +32,11 @@ impl Guard {
         Ok(txn)
     }
 
+    /// The same, unless there is no ledger: what outlives `git lease uninstall` must not bring one back.
+    pub(super) fn begin_if_in_use(&self) -> Result<Txn<'_>> {
+        if self.state.has_ledger() { self.begin() } else { self.peek() }
+    }
+
     /// The ledger without its lock, for those who only read.
     pub fn peek(&self) -> Result<Txn<'_>> {
         self.load(None)

@@ -34,6 +34,7 @@ pub enum Purpose {
 /// What a starting shell needs to find its call. It holds digests, never a command's text.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Ticket {
+    /// Zero for a shell that makes no claim, such as PowerShell.
     pub command: u64,
     pub dir: u64,
     pub shell: Option<Process>,

@@ -48,9 +48,10 @@ impl Repo {
     }
 
     /// Make a linked worktree's git directory in one step, under its old name, which `git worktree add` cannot do.
-    pub fn make_git_dir(&self, at: &Worktree, head: &Head) -> Result<()> {
-        // Two levels down, like its final place, so that `commondir` holds in both.
-        let draft = tempfile::tempdir_in(self.common_dir.join("lease"))?;
+    ///
+    /// It is drafted in `scratch`, which lies directly in the common directory so that `commondir` holds there too.
+    pub fn make_git_dir(&self, at: &Worktree, head: &Head, scratch: &Path) -> Result<()> {
+        let draft = tempfile::tempdir_in(scratch)?;
         let write = |name: &str, line: &[u8]| std::fs::write(draft.path().join(name), [line, b"\n"].concat());
         write("commondir", b"../..")?;
         write("gitdir", &Name::from_path(&at.top.join(".git")))?;

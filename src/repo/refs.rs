@@ -184,11 +184,20 @@ fn resolve(store: &file::Store, name: &Name) -> Result<Option<(Name, Oid)>> {
     const MOST_LINKS: usize = 5;
     let Ok(mut name) = gix::refs::FullName::try_from(name.as_bstr()) else { return Ok(None) };
     for _ in 0..MOST_LINKS {
-        match store
-            .try_find(name.as_ref().as_partial_name())?
+        // A loose ref spares mapping `packed-refs`, which may be megabytes.
+        let loose = store
+            .try_find_loose(name.as_ref().as_partial_name())?
             .filter(|found| found.name == name)
-            .map(|found| found.target)
-        {
+            .map(|found| found.target);
+        let packed = || {
+            anyhow::Ok(
+                store
+                    .try_find(name.as_ref().as_partial_name())?
+                    .filter(|found| found.name == name)
+                    .map(|found| found.target),
+            )
+        };
+        match loose.map_or_else(packed, |target| Ok(Some(target)))? {
             Some(Target::Object(commit)) => return Ok(Some((Name::from(name.as_bstr()), Oid(commit)))),
             Some(Target::Symbolic(next)) => name = next,
             None => break,

@@ -13,6 +13,7 @@ use super::{Damage, Item, Plan, Reason, Request, Selection, Snapshot, Step, Stor
 use crate::model::{Head, Name, Oid, Time, Worktree, shown};
 use crate::os::files;
 use crate::repo::{Git, Objects, PackWriter, RefUpdate, Repo, locate};
+use crate::store::State;
 
 const WHY: &str = "git lease restore";
 
@@ -300,7 +301,11 @@ impl<'a> Restoration<'a> {
 pub fn relink(repo: &Repo, at: &Worktree, before: &Snapshot) -> Result<()> {
     ensure!(at.is_linked(), "{} is no linked worktree, so it cannot be made again", shown(&at.top));
     if !files::exists(&at.git_dir) {
-        repo.make_git_dir(at, before.head.as_ref().context("the snapshot has no HEAD")?)?;
+        repo.make_git_dir(
+            at,
+            before.head.as_ref().context("the snapshot has no HEAD")?,
+            State::of(&repo.common_dir).dir(),
+        )?;
     }
     std::fs::create_dir_all(&at.top)?;
     write_link(at)?;
