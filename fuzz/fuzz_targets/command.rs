@@ -21,7 +21,11 @@ impl World for Imagined {
     }
     fn canonical(&self, path: &Path) -> PathBuf {
         path.components().fold(PathBuf::new(), |mut done, part| {
-            if part == Component::ParentDir { _ = done.pop() } else { done.push(part) }
+            if part == Component::ParentDir {
+                _ = done.pop()
+            } else {
+                done.push(part)
+            }
             done
         })
     }

@@ -1,13 +1,12 @@
 use super::*;
 use crate::command::{MAX_BYTES, TooLarge};
 
-/// Read on a stack like the main thread's, and check that it is quick even without optimisation.
+/// Read on a stack like the main thread's.
 fn acts_of(command: &str, dialect: Dialect) -> String {
-    let found = std::thread::scope(|scope| {
+    std::thread::scope(|scope| {
         let thread = std::thread::Builder::new().stack_size(8 << 20);
         thread.spawn_scoped(scope, || acts(&reading(command, dialect, &[]))).unwrap().join().unwrap()
-    });
-    found
+    })
 }
 
 #[test]
