@@ -152,6 +152,16 @@ fn a_persons_work_is_saved_before_an_agent_discards_it() {
 }
 
 #[test]
+fn a_persons_fresh_edit_is_saved_before_a_script_runs() {
+    let stage = guarded();
+    let agent = stage.session("");
+    stage.settle();
+    stage.person("sleep 0.6; echo fresh > app.txt");
+    stage.person(&agent.ok(&stage.script("git reset -q --hard")).restore_line().unwrap());
+    assert_eq!(stage.person("cat app.txt"), "fresh");
+}
+
+#[test]
 fn damage_to_the_shared_config_is_noticed_and_undone() {
     let stage = guarded();
     let pair = Pair::new(&stage);

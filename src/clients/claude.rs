@@ -117,9 +117,17 @@ impl Client for Claude {
             .filter(|tool| !tool.starts_with("mcp__"))
             .map(|tool| tool.replace(|c: char| !c.is_alphanumeric() && !"_-*".contains(c), ".").replace('*', ".*"));
         let further: String = patterns.flat_map(|pattern| ["|".to_owned(), pattern]).collect();
-        let groups = hooks["hooks"].as_object_mut().into_iter().flat_map(|events| events.values_mut());
-        for matcher in groups.filter_map(|groups| groups[0].get_mut("matcher")) {
-            *matcher = json!(format!("{}{further}", matcher.as_str().unwrap_or_default()));
+        for group in hooks["hooks"]
+            .as_object_mut()
+            .into_iter()
+            .flat_map(|events| events.values_mut())
+            .map(|groups| &mut groups[0])
+        {
+            // Copilot runs this instead of `command`. It blocks every tool if a hook's program is missing.
+            group["hooks"][0]["bash"] = json!("true");
+            if let Some(Value::String(matcher)) = group.get_mut("matcher") {
+                matcher.push_str(&further);
+            }
         }
         Entries::Among(hooks)
     }

@@ -1,5 +1,7 @@
 //! Before a call: compare, judge, save what it may destroy, and open it.
 
+use std::time::Duration;
+
 use anyhow::Result;
 
 use super::events::{Arrival, is_followed};
@@ -8,7 +10,8 @@ use super::txn::Txn;
 use super::{Guard, worktree_around};
 use crate::command::Ends;
 use crate::model::{
-    Act, AgentId, Call, Id, Name, Notice, Op, Place, Purpose, Reply, Role, Ticket, Tool, ToolCall, Went, What, digest,
+    Act, AgentId, Call, Entry, Id, Name, Notice, Op, Place, Purpose, Reply, Role, Ticket, Tool, ToolCall, Went, What,
+    digest,
 };
 use crate::os::process;
 use crate::policy::{Denial, Permit, Rule, Source, stale_view};
@@ -126,13 +129,21 @@ impl Txn<'_> {
         }
         self.judge(id, Source::Tool, acts).map_err(|denial| {
             let what = denial_entry(&denial);
-            self.journal(
-                Id::random(),
-                &[&[id], denial.holder.as_slice()].concat(),
-                acts[denial.act].worktree(),
-                None,
-                what,
-            );
+            // Hooks that are installed twice over judge each call twice.
+            let is_repeat = |last: Entry| {
+                last.what == what
+                    && last.agents.first() == Some(&self.agent(id).name)
+                    && self.now.since(last.at) < Duration::from_secs(1)
+            };
+            if !self.guard.state.entries("").next().is_some_and(is_repeat) {
+                self.journal(
+                    Id::random(),
+                    &[&[id], denial.holder.as_slice()].concat(),
+                    acts[denial.act].worktree(),
+                    None,
+                    what,
+                );
+            }
             self.tell_parent(id, &format!("was refused {} (rule: {})", denial.subject, denial.rule));
             denial.text(self.scene(), self.agent(id))
         })

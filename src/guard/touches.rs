@@ -10,6 +10,9 @@ use crate::repo::locate;
 
 /// Past this many paths in one call or one worktree, they are not followed one by one.
 const MOST_PATHS: usize = 1000;
+/// An unknown program waits for a snapshot unless the last is this fresh, or the worktree has more than some 50,000 files.
+const FRESH: Duration = Duration::from_millis(500);
+const MOST_INDEX_BYTES: u64 = 5 << 20;
 
 impl Txn<'_> {
     /// The worktrees that the agent, or one that it acts for, has a lease on.
@@ -88,6 +91,12 @@ impl Txn<'_> {
         match op {
             _ if at.is_bare() || !locate::is_present(at) => false,
             Op::Discard(_) | Op::Administer { removes: true } | Op::Conclude { abort: true } => true,
+            // A person may have been editing while the model thought, and a script may do anything.
+            Op::Run { .. } => {
+                site.is_some_and(|site| site.holders.contains(&id))
+                    && self.now.since(saved) > FRESH
+                    && Stat::of(&at.git_dir.join("index")).is_ok_and(|index| index.size <= MOST_INDEX_BYTES)
+            }
             // Only commits are at stake, and the last snapshot has those unless another is due.
             Op::Reset { .. }
             | Op::Rebase { .. }

@@ -68,7 +68,7 @@ impl Iterator for Backwards {
     type Item = Vec<u8>;
 
     fn next(&mut self) -> Option<Vec<u8>> {
-        const BLOCK: usize = 32 << 10;
+        const BLOCK: usize = 8 << 10;
         loop {
             if let Some(newline) = self.buffer.rfind_byte(b'\n') {
                 let line = self.buffer.split_off(newline + 1);
