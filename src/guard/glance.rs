@@ -60,7 +60,8 @@ impl Txn<'_> {
         let site = &self.ledger.sites[at];
         let tables = repo.tables(&site.worktree);
         if tables != Some(site.tables) {
-            let tips = repo.tips(&site.worktree, &site.branch_names())?;
+            let known = site.head.as_ref().filter(|_| tables.is_some_and(|[_, own]| own == site.tables[1]));
+            let tips = repo.tips_given(&site.worktree, &site.branch_names(), known)?;
             let mut refs = self.compare_branches(at, &tips, &active);
             refs.extend(self.compare_head(at, &tips, &active));
             let (site, now) = (&mut self.ledger.sites[at], self.now);

@@ -1,11 +1,14 @@
 //! One look at the ledger, and the changes made to it.
 
+use std::rc::Rc;
+
 use anyhow::{Result, bail};
 
 use super::Guard;
 use crate::model::{Agent, AgentId, Entry, Id, Ledger, Name, Notice, Time, What, Worktree, shown};
 use crate::os::files::Lock;
 use crate::policy::Scene;
+use crate::repo::Held;
 use crate::store::{FORMAT, Loaded, Revision};
 
 /// The ledger, up to date with what git's hook has seen. Nothing is written until [`Txn::commit`].
@@ -19,6 +22,8 @@ pub struct Txn<'a> {
     lock: Option<Lock>,
     /// Why the lock could not be had.
     fault: Option<std::io::Error>,
+    /// Keeps a transaction from spawning a git for each worktree while everyone waits for the lock.
+    _refs: Option<Rc<Held>>,
 }
 
 impl Guard {
@@ -60,7 +65,8 @@ impl Guard {
             }
             Loaded::Damaged | Loaded::Absent => {}
         }
-        let mut txn = Txn { guard: self, ledger, now, entries: Vec::new(), revision, lock, fault: None };
+        let _refs = self.repo.hold_refs(ledger.sites.iter().flat_map(|site| &site.branches).map(|branch| &branch.name));
+        let mut txn = Txn { _refs, guard: self, ledger, now, entries: Vec::new(), revision, lock, fault: None };
         txn.read_moves();
         Ok(txn)
     }

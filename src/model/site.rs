@@ -20,8 +20,8 @@ pub struct Site {
     pub branch: Option<Name>,
     /// That branch, and those that the holders created or committed to.
     pub branches: Vec<Branch>,
-    /// Under reftable, the ref tables from which `head` and `branches` were read.
-    pub tables: Stamp,
+    /// Under reftable, the ref tables from which `branches` and `head` were read.
+    pub tables: [Stamp; 2],
     pub index: IndexRecord,
     /// Who made the recent commits. `None` is a person.
     pub commits: Vec<(Oid, Option<AgentId>)>,
@@ -105,7 +105,7 @@ impl Site {
             head: None,
             branch: None,
             branches: Vec::new(),
-            tables: Stamp::default(),
+            tables: Default::default(),
             index: IndexRecord::default(),
             commits: Vec::new(),
             edits: Vec::new(),

@@ -205,7 +205,7 @@ impl Lock {
                 }
                 Err(fs4::TryLockError::WouldBlock) => {
                     std::thread::sleep(
-                        (start.elapsed() / 8).clamp(Duration::from_micros(50), Duration::from_millis(2)),
+                        (start.elapsed() / 8).clamp(Duration::from_micros(50), Duration::from_millis(5)),
                     );
                 }
             }

@@ -16,7 +16,7 @@ mod transaction;
 
 use std::cell::{OnceCell, RefCell};
 use std::path::{Path, PathBuf};
-use std::rc::Rc;
+use std::rc::{Rc, Weak};
 
 pub use admin::set_config;
 use anyhow::{Context, Result, bail};
@@ -26,6 +26,7 @@ pub use history::{Blob, Objects};
 pub use index::{Index, Staged};
 pub use pack::PackWriter;
 pub use refs::{RefUpdate, Stash, Tips};
+pub use reftable::Held;
 pub use scan::{Candidate, Scan};
 pub use status::read_file;
 pub use transaction::RefLine;
@@ -43,6 +44,7 @@ pub struct Repo {
     pub reftable: bool,
     main: OnceCell<Option<Worktree>>,
     default_branch: OnceCell<Option<Name>>,
+    held: RefCell<Weak<Held>>,
     opened: RefCell<Vec<(PathBuf, Rc<gix::Repository>)>>,
 }
 
@@ -63,6 +65,7 @@ impl Repo {
             reftable,
             main: OnceCell::new(),
             default_branch: OnceCell::new(),
+            held: RefCell::default(),
             opened: RefCell::default(),
         })
     }

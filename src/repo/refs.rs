@@ -1,13 +1,15 @@
 //! Reading and moving refs, in either storage format.
 
 use std::collections::BTreeMap;
+use std::path::Path;
+use std::rc::{Rc, Weak};
 
 use anyhow::{Context, Result};
 use gix::bstr::ByteSlice;
 use gix::refs::{Target, file};
 use serde::{Deserialize, Serialize};
 
-use super::{Git, Repo, locate, reftable};
+use super::{Git, Held, Repo, locate, reftable};
 use crate::model::{Head, Name, Oid, Operation, Stamp, Time, Worktree};
 use crate::os::files::{self, exists};
 
@@ -53,8 +55,13 @@ impl Repo {
 
     /// HEAD, the branch that it names, and `branches`.
     pub fn tips(&self, at: &Worktree, branches: &[Name]) -> Result<Tips> {
+        self.tips_given(at, branches, None)
+    }
+
+    /// The same, for a caller that knows HEAD from [`Self::tables`].
+    pub fn tips_given(&self, at: &Worktree, branches: &[Name], known: Option<&Head>) -> Result<Tips> {
         if self.reftable {
-            return reftable::tips(at, branches);
+            return reftable::tips(self.held.borrow().upgrade().as_deref(), at, branches, known);
         }
         let store = self.ref_files(at);
         let head = store.try_find_loose("HEAD").context("cannot read HEAD")?.map(|head| match head.target {
@@ -71,10 +78,23 @@ impl Repo {
         Ok(Tips { head, branches: tips })
     }
 
-    /// Under reftable, where reading refs spawns git: a stamp that changes with any ref that `at` can see.
-    pub fn tables(&self, at: &Worktree) -> Option<Stamp> {
-        self.reftable
-            .then(|| files::joint_stamp([&self.common_dir, &at.git_dir].map(|dir| dir.join("reftable/tables.list"))))
+    /// Under reftable, where reading refs spawns git: stamps that change with the shared refs, and with the HEAD of `at`.
+    pub fn tables(&self, at: &Worktree) -> Option<[Stamp; 2]> {
+        let stamp = |dir: &Path| files::stamp(&dir.join("reftable/tables.list"));
+        self.reftable.then(|| {
+            let shared = self.held.borrow().upgrade().map_or_else(|| stamp(&self.common_dir), |held| held.stamp);
+            [shared, if at.is_linked() { stamp(&at.git_dir) } else { shared }]
+        })
+    }
+
+    /// Under reftable, read these branches at most once, and in one go, for as long as the result is kept.
+    pub fn hold_refs<'a>(&self, branches: impl Iterator<Item = &'a Name>) -> Option<Rc<Held>> {
+        *self.held.borrow_mut() = Weak::new();
+        let [stamp, _] = self.tables(&locate::bare(&self.common_dir))?;
+        let usual = ["HEAD", "refs/remotes/origin/HEAD", "refs/heads/main", "refs/heads/master"].map(Name::from);
+        let held = Rc::new(Held::new(branches.map(Name::branch_ref).chain(usual).collect(), stamp));
+        *self.held.borrow_mut() = Rc::downgrade(&held);
+        Some(held)
     }
 
     /// The checked-out branch, also in mid-rebase.
@@ -101,7 +121,11 @@ impl Repo {
     }
 
     fn lookup(&self, at: &Worktree, name: &Name) -> Option<(Name, Oid)> {
-        if self.reftable { reftable::lookup(at, name) } else { resolve(&self.ref_files(at), name).ok()? }
+        if self.reftable {
+            reftable::lookup(self.held.borrow().upgrade().as_deref(), at, name)
+        } else {
+            resolve(&self.ref_files(at), name).ok()?
+        }
     }
 
     /// The value of a full ref name.

@@ -1,17 +1,56 @@
 //! Refs in the reftable format, which gix cannot read, through git.
 
+use std::cell::OnceCell;
+
 use anyhow::Result;
 use gix::bstr::ByteSlice;
 use gix::refs::log::Line;
 
-use super::{Git, Tips};
-use crate::model::{Head, Name, Oid, Worktree};
+use super::{Git, Tips, locate};
+use crate::model::{Head, Name, Oid, Stamp, Worktree};
 use crate::os::files::exists;
 
+#[derive(Clone)]
 struct Listed {
     name: Name,
     commit: Oid,
     link: Option<Name>,
+}
+
+/// The shared refs that a transaction expects to ask about, read by one git when it first does.
+pub struct Held {
+    names: Vec<Name>,
+    /// The tables as they were before anything was read.
+    pub stamp: Stamp,
+    listed: OnceCell<Vec<Listed>>,
+}
+
+impl Held {
+    pub fn new(names: Vec<Name>, stamp: Stamp) -> Self {
+        Self { names, stamp, listed: OnceCell::new() }
+    }
+}
+
+/// Those of `names` that exist, as `at` sees them.
+fn find(held: Option<&Held>, at: &Worktree, names: Vec<Name>) -> Result<Vec<Listed>> {
+    let is_held = |name: &Name| {
+        held.is_some_and(|held| held.names.contains(name)) && (name.starts_with(b"refs/") || !at.is_linked())
+    };
+    let unheld: Vec<Name> = names.iter().filter(|name| !is_held(name)).cloned().collect();
+    let mut found = if unheld.is_empty() { Vec::new() } else { list(at, unheld, usize::MAX)? };
+    if let Some(held) = held.filter(|_| names.iter().any(is_held)) {
+        let listed = match held.listed.get() {
+            Some(listed) => listed,
+            None => {
+                let listed = list(&locate::bare(at.common_dir()), held.names.clone(), usize::MAX)?;
+                held.listed.get_or_init(|| listed)
+            }
+        };
+        found.extend(listed.iter().filter(|listed| is_held(&listed.name) && names.contains(&listed.name)).cloned());
+    }
+    // A pattern also matches the refs below it.
+    found.retain(|found| names.contains(&found.name));
+    Ok(found)
 }
 
 fn list(at: &Worktree, patterns: impl IntoIterator<Item = Name>, most: usize) -> Result<Vec<Listed>> {
@@ -28,28 +67,33 @@ fn list(at: &Worktree, patterns: impl IntoIterator<Item = Name>, most: usize) ->
     Ok(output.lines().filter_map(parse).collect())
 }
 
-pub fn tips(at: &Worktree, branches: &[Name]) -> Result<Tips> {
-    let mut tips = Tips::default();
-    let has_head = exists(&at.git_dir);
-    let patterns = branches.iter().map(Name::branch_ref).chain(["HEAD".into()]);
-    for Listed { name, commit, link } in list(at, patterns, usize::MAX)? {
-        if let Some(branch) = name.ref_branch().filter(|branch| branches.contains(branch)) {
+/// A `known` HEAD is not read again.
+pub fn tips(held: Option<&Held>, at: &Worktree, branches: &[Name], known: Option<&Head>) -> Result<Tips> {
+    let mut tips = Tips { head: known.cloned(), ..Tips::default() };
+    let needs_head = known.is_none() && exists(&at.git_dir);
+    let names = branches
+        .iter()
+        .chain(known.and_then(Head::branch))
+        .map(Name::branch_ref)
+        .chain(needs_head.then(|| "HEAD".into()));
+    for Listed { name, commit, link } in find(held, at, names.collect())? {
+        if let Some(branch) = name.ref_branch() {
             tips.branches.insert(branch, commit);
-        } else if *name == *b"HEAD" && has_head {
+        } else {
             let branch = link.and_then(|link| link.ref_branch());
             tips.branches.extend(branch.clone().map(|branch| (branch, commit)));
             tips.head = Some(branch.map_or(Head::Detached(commit), Head::Branch));
         }
     }
     // A HEAD whose branch does not exist is not listed.
-    if has_head && tips.head.is_none() {
+    if needs_head && tips.head.is_none() {
         tips.head = Name::new(Git::on_refs(at).args(["symbolic-ref", "HEAD"]).run()?).ref_branch().map(Head::Branch);
     }
     Ok(tips)
 }
 
-pub fn lookup(at: &Worktree, name: &Name) -> Option<(Name, Oid)> {
-    let found = list(at, [name.clone()], 1).ok()?.pop().filter(|found| found.name == *name)?;
+pub fn lookup(held: Option<&Held>, at: &Worktree, name: &Name) -> Option<(Name, Oid)> {
+    let found = find(held, at, vec![name.clone()]).ok()?.pop()?;
     Some((found.link.unwrap_or(found.name), found.commit))
 }
 

@@ -18,8 +18,10 @@ use crate::os::files::{self, Lock};
 /// The version of everything under the state directory.
 pub const FORMAT: u32 = 1;
 
-/// How long anyone waits for the state lock, which is normally held for well under a millisecond.
+/// The state lock is normally held for well under a millisecond. A holder that writes nothing for this long hangs.
 const PATIENCE: Duration = Duration::from_secs(3);
+/// How often that wait starts anew while others get their turn. All of them together stay below a hook's timeout.
+const TURNS: usize = 8;
 
 /// `<common git dir>/lease`.
 #[derive(Clone, Debug)]
@@ -43,13 +45,18 @@ impl State {
     /// The lock under which the ledger and the journal are written. Makes the directory if need be.
     pub fn lock(&self) -> io::Result<Lock> {
         let path = self.dir.join("lock");
-        match Lock::exclusive(&path, PATIENCE) {
-            Err(error) if files::is_missing(&error) => {
-                files::make_private_dir(&self.dir)?;
-                Lock::exclusive(&path, PATIENCE)
-            }
-            result => result,
+        let mut result = Lock::exclusive(&path, Duration::ZERO);
+        if result.as_ref().is_err_and(files::is_missing) {
+            files::make_private_dir(&self.dir)?;
         }
+        let mut written = None;
+        for _ in 0..TURNS {
+            if result.is_ok() || written.replace(files::joint_stamp(self.slots())) == written {
+                break;
+            }
+            result = Lock::exclusive(&path, PATIENCE);
+        }
+        result
     }
 
     /// The lock that the one background worker holds, if it is free.
