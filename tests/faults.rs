@@ -92,6 +92,7 @@ fn a_lock_holder_that_hangs_stops_neither_work_nor_guarding() {
     stage.settle();
     let _held = State::of(&stage.main.join(".git")).lock().unwrap();
     stage.person("git commit -q --allow-empty -m person");
+    pair.a.refused(&stage.script("git update-ref refs/heads/b HEAD"), "foreign-ref");
     pair.a.refused(&pair.fill("git -C @B reset --hard"), "foreign-worktree");
     pair.a.puts("a.txt", "goes on\n");
 }

@@ -66,6 +66,16 @@ fn a_bare_repository_has_its_main_checkout_on_the_default_branch() {
 }
 
 #[test]
+fn a_git_directory_may_be_kept_apart() {
+    let stage = unguarded();
+    stage.person("git init -q --separate-git-dir ../apart.git && git lease init");
+    let agent = stage.session("");
+    agent.puts("notes.txt", "mine");
+    stage.settle();
+    assert_eq!(stage.person("rm notes.txt && git lease restore > /dev/null && cat notes.txt"), "mine");
+}
+
+#[test]
 fn a_submodule_belongs_to_the_worktree_around_it() {
     let stage = guarded();
     let pair = Pair::new(&stage);

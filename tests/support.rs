@@ -77,7 +77,7 @@ impl Staged for Stage {
     fn settle(&self) {
         let common = self.person("git rev-parse --path-format=absolute --git-common-dir");
         let state = State::of(Path::new(&common));
-        for _ in 0..6000 {
+        for _ in 0..3000 {
             let is_done = |ledger: &git_lease::model::Ledger| {
                 !ledger.round_due && ledger.sites.iter().all(|site| site.due.is_none())
             };
@@ -88,7 +88,11 @@ impl Staged for Stage {
             }
             std::thread::sleep(Duration::from_millis(10));
         }
-        panic!("the snapshots that are due were never taken");
+        let Loaded::Ledger(ledger, _) = state.load() else { panic!("there is no ledger") };
+        panic!(
+            "the snapshots that are due were never taken: {ledger:?}\n{}",
+            self.person("git-lease hook worker $PWD/.git")
+        );
     }
 
     /// All that belongs to whoever works in `tree`.

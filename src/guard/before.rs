@@ -15,6 +15,7 @@ use crate::model::{
 };
 use crate::os::process;
 use crate::policy::{Denial, Permit, Rule, Source, stale_view};
+use crate::store::Note;
 
 impl Guard {
     /// With `abroad`, the call also has effects in other guarded repositories.
@@ -86,6 +87,10 @@ impl Guard {
                         abroad,
                     };
                     txn.declare(&call, &acts);
+                    // Git's hook takes whatever runs outside a known call for a person.
+                    if !txn.is_writable() {
+                        let _ = self.state.note(&Note::Call(call.clone()));
+                    }
                     txn.ledger.calls.push(call);
                 }
                 went.into_iter().for_each(|went| txn.agent_mut(id).went = went);

@@ -2,6 +2,7 @@
 
 use super::txn::Txn;
 use crate::model::{AgentId, Move, Moved, Name, Oid, StashRecord};
+use crate::store::Note;
 
 const MOST_STASHES: usize = 64;
 /// A rebase or a script moves refs many times between two looks. The newest moves matter.
@@ -9,8 +10,16 @@ const MOST_MOVES: usize = 256;
 
 impl Txn<'_> {
     pub(super) fn read_moves(&mut self) {
-        for found in self.guard.state.new_moves(&mut self.ledger.moves_read) {
-            self.take_in(found);
+        for note in self.guard.state.new_notes(&mut self.ledger.moves_read) {
+            match note {
+                Note::Moves(moves) => moves.into_iter().for_each(|seen| self.take_in(seen)),
+                Note::Call(call) if self.ledger.agent(call.agent).is_some_and(|agent| !agent.ended) => {
+                    // What it was permitted to touch is not on record, so it is taken for a program that may do anything.
+                    self.own_worktrees(call.agent).iter().for_each(|worktree| self.touch(&call, worktree).loose = true);
+                    self.ledger.calls.push(call);
+                }
+                Note::Call(_) => {}
+            }
         }
     }
 

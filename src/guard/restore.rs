@@ -126,7 +126,8 @@ impl Guard {
     fn place_of(&self, before: &Snapshot) -> Result<Worktree> {
         let (old, primary) = (&before.worktree, self.repo.primary());
         if !old.is_linked() {
-            return Ok(primary);
+            // Nothing in a git directory that is kept apart from its worktree says where that is.
+            return Ok(if primary.is_bare() { old.clone() } else { primary });
         }
         let old_root = old.common_dir().parent().unwrap_or(old.common_dir());
         let moved = old

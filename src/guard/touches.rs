@@ -143,7 +143,7 @@ impl Txn<'_> {
         }
     }
 
-    fn touch(&mut self, call: &Call, worktree: &Worktree) -> &mut Touch {
+    pub(super) fn touch(&mut self, call: &Call, worktree: &Worktree) -> &mut Touch {
         let at = self.watch(worktree);
         self.ledger.sites[at].touch(Some(call.agent), call.id, call.started)
     }

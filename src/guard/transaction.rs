@@ -17,7 +17,7 @@ use crate::model::{
 use crate::os::files::canonical;
 use crate::policy::Source;
 use crate::repo::{OWN_GIT, RefLine, locate};
-use crate::store::State;
+use crate::store::{Note, State};
 
 /// An update that a lease could be about.
 struct Update {
@@ -78,7 +78,7 @@ pub fn transaction(input: &[u8], cwd: &Path) -> Result<Option<String>> {
     // The rest of a refused transaction does not happen either.
     moves.retain(|seen| refusal.is_none() || seen.foreign);
     if !moves.is_empty() {
-        let _ = guard.state.note_moves(&moves);
+        let _ = guard.state.note(&Note::Moves(moves));
     }
     Ok(refusal)
 }

@@ -9,11 +9,15 @@ use std::ffi::OsString;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::time::Duration;
 
 pub use agent::{Actor, Client};
 use anyhow::{Context, Result, ensure};
 pub use story::{Beat, foreign_amend};
 use tempfile::TempDir;
+
+use crate::model::Id;
+use crate::store::State;
 
 /// A repository with one commit, and a home directory of its own. No variable but `PATH` comes from outside.
 pub struct Stage {
@@ -41,7 +45,7 @@ impl Ending {
     /// The last `git lease restore ID` that it offers.
     pub fn restore_line(&self) -> Option<String> {
         let (_, rest) = self.text.rsplit_once("git lease restore ")?;
-        Some(format!("git lease restore {}", rest.get(..crate::model::Id::DIGITS)?))
+        Some(format!("git lease restore {}", rest.get(..Id::DIGITS)?))
     }
 }
 
@@ -101,6 +105,15 @@ impl Stage {
         let path = self.main.join(".claude/worktrees").join(name);
         self.must(&self.main, &format!("{HOOKLESS_GIT} worktree add -q -b {name} .claude/worktrees/{name}"))?;
         Ok(path)
+    }
+}
+
+impl Drop for Stage {
+    /// A background worker would write into the directory while it is being removed.
+    fn drop(&mut self) {
+        let state = State::of(&self.main.join(".git"));
+        let _no_worker = state.worker_lock(Duration::from_secs(5));
+        let _ = state.forget_agents();
     }
 }
 

@@ -316,7 +316,10 @@ pub fn relink(repo: &Repo, at: &Worktree, before: &Snapshot) -> Result<()> {
 fn write_link(at: &Worktree) -> Result<()> {
     let link = at.top.join(".git");
     if link != at.git_dir {
-        files::replace(&link, &[b"gitdir: ", &*Name::from_path(&at.git_dir), b"\n"].concat(), 0o644)?;
+        // Under a fixed name, so that a second run takes away what an interrupted one left in the worktree.
+        let draft = at.top.join(".git-lease-link");
+        std::fs::write(&draft, [b"gitdir: ", &*Name::from_path(&at.git_dir), b"\n"].concat())?;
+        std::fs::rename(draft, link)?;
     }
     Ok(())
 }

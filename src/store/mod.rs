@@ -12,6 +12,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 pub use ledger::{Loaded, Revision};
+pub use moves::Note;
 
 use crate::os::files::{self, Lock};
 

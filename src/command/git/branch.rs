@@ -146,8 +146,9 @@ pub fn reflog(git: &mut Git, args: &Args) {
     if subcommand == "expire" && !args.any("expire expire-unreachable") {
         return;
     }
+    // It moves no branch, and snapshots keep their reflogs. But the stash is nothing but a reflog.
     if args.has("all") {
-        return git.branches().into_iter().for_each(|branch| git.change_branch(Some(branch), RefChange::Delete));
+        return git.emit(Op::Stash(StashOp::Clear));
     }
     for word in args.after(1) {
         match word.split("@{").next().unwrap_or_default().trim_start_matches("refs/").trim_start_matches("heads/") {

@@ -64,7 +64,7 @@ impl Git<'_, '_> {
 
 fn is_the_guards(key: &str) -> bool {
     let is_in = |section| key.strip_prefix(section).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'));
-    is_in("lease") || is_in("hook.git-lease")
+    is_in("lease") || is_in("hook.git-lease") || key == "hook.reference-transaction.enabled"
 }
 
 pub fn config(git: &mut Git, args: &Args) {
