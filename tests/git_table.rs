@@ -18,7 +18,7 @@ merge-tree --write-tree a b|format-patch --stdout -1|format-patch -q -1|config u
 const FROM_OUTSIDE: &str = "\
 branch -f spare|branch -D spare|branch -m b n|branch -M a spare|branch -C a spare|branch -c b copy|branch --list spare|\
 checkout -qB spare|switch -qC spare|checkout -qb new b|checkout -q b -- b.txt|update-ref refs/heads/b HEAD|\
-update-ref -d refs/heads/spare|update-ref --no-deref worktrees/b/HEAD HEAD|symbolic-ref refs/heads/spare refs/heads/a|\
+update-ref -d refs/heads/spare|symbolic-ref refs/heads/spare refs/heads/a|\
 rebase -q a spare|rebase -q b|fetch -qu . +a:b|fetch -q . +a:spare|fetch -q origin b:mirror|fetch -q --dry-run . +a:spare|\
 push -q . +a:spare|push -q . :spare|push -qf origin a:b|push -q origin :b|push -qd origin b|push -qnf origin a:b|push -q origin a|\
 reflog delete --updateref b@{0}|reflog show b|worktree remove -ff ../b|worktree move ../b ../c|worktree add -qB spare ../s|\

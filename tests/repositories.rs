@@ -68,7 +68,7 @@ fn a_bare_repository_has_its_main_checkout_on_the_default_branch() {
 #[test]
 fn a_git_directory_may_be_kept_apart() {
     let stage = unguarded();
-    stage.person("git init -q --separate-git-dir ../apart.git && git lease init");
+    stage.person("mv .git ../apart.git && echo gitdir: ../apart.git > .git && git lease init");
     let agent = stage.session("");
     agent.puts("notes.txt", "mine");
     stage.settle();

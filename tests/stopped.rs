@@ -18,6 +18,7 @@ fn commands_that_would_harm_another_agent_are_refused() {
         ("rm @M/.git/worktrees/b/index", "foreign-worktree"),
         ("find @M/.claude -name 'notes.*' -delete", "foreign-worktree"),
         ("git worktree remove -ff b", "foreign-worktree"),
+        ("git update-ref --no-deref worktrees/b/HEAD HEAD", "foreign-worktree"),
         ("git branch -D spare", "foreign-ref"),
         ("git switch spare", "foreign-ref"),
         ("git worktree add ../again spare", "foreign-ref"),
