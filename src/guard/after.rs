@@ -6,7 +6,7 @@ use super::events::Arrival;
 use super::glance::Depth;
 use super::txn::Txn;
 use super::{Guard, worktree_around};
-use crate::model::{AgentId, Call, Name, Outcome, Paths, Reply, Site, Tool, ToolCall, Worktree, shown};
+use crate::model::{AgentId, Call, Name, Outcome, Reply, Site, Tool, ToolCall, Worktree, shown};
 use crate::os::files::canonical;
 use crate::os::process;
 use crate::policy::{Access, Facts};
@@ -154,14 +154,14 @@ impl Txn<'_> {
         let site = &self.ledger.sites[at];
         let may_clean =
             site.touches.iter().any(|touch| touch.call == call.id && (touch.head || touch.discards || touch.stash));
-        if may_clean && !site.edits.is_empty() && self.ledger.holders(site).nth(1).is_some() {
-            let edited =
-                Paths { include: site.edits.iter().map(|edit| edit.path.clone()).collect(), ..Paths::default() };
-            if let Ok(changes) = self.guard.repo.changes(&site.worktree, &edited) {
-                self.ledger.sites[at].keep_edits(call.started, Some(call.id), |edited| {
-                    changes.iter().any(|change| change.path.is_within(edited))
-                });
-            }
+        if may_clean
+            && !site.edits.is_empty()
+            && self.ledger.holders(site).nth(1).is_some()
+            && let Ok(changes) = self.guard.repo.changes(&site.worktree, &site.edited())
+        {
+            self.ledger.sites[at].keep_edits(call.started, Some(call.id), |edited| {
+                changes.iter().any(|change| change.path.is_within(edited))
+            });
         }
     }
 

@@ -75,7 +75,7 @@ fn is_disposable(repo: &Repo, at: &Worktree, path: &Name, all: &Paths) -> bool {
     let stat = Stat::of(&at.absolute(path)).ok();
     if path.is_empty() || path.is_within(b".git") {
         return false;
-    } else if stat.is_none() && path.find_byteset(b"*?[").is_some() {
+    } else if stat.is_none() && path.is_glob() {
         return !repo.has_file(at, &|file| all.contains(file));
     }
     let is_dir = stat.is_some_and(|stat| stat.is_dir());

@@ -7,6 +7,7 @@ use anyhow::Result;
 
 use super::Guard;
 use super::glance::{Depth, Difference};
+use super::report::MOST_PATHS_JOURNALED;
 use super::txn::Txn;
 use crate::model::{AgentId, Id, IndexRecord, Name, Notice, Oid, Site, Touch, What, Worktree, shown};
 use crate::os::files::{self, Stat};
@@ -17,7 +18,6 @@ use crate::snapshot::{Capture, Reason, Request, Snapshot, Store, capture, credit
 const BLOCKING: Duration = Duration::from_secs(3);
 const BACKGROUND: Duration = Duration::from_secs(30);
 const SENTINELS: usize = 12;
-const MOST_PATHS_JOURNALED: usize = 40;
 
 impl Guard {
     /// Glance at each worktree, and inspect those with a difference that nothing explains.
@@ -108,7 +108,7 @@ impl Guard {
             branches: &[&site.branch_names(), further].concat(),
             stashes: &has_stash,
             shared_config: is_main,
-            written: &site.edits.iter().map(|edit| edit.path.clone()).collect::<Vec<_>>(),
+            written: &site.edited().include,
             previous: previous.as_ref(),
             hashed: site.index.hash.map(|_| site.index.stamp),
             deadline,

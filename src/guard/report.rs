@@ -8,7 +8,7 @@ use crate::model::{AgentId, Incident, Name, Notice, What, shown};
 use crate::snapshot::{Item, Snapshot};
 
 const MOST_OPEN: usize = 64;
-const MOST_PATHS_JOURNALED: usize = 40;
+pub const MOST_PATHS_JOURNALED: usize = 40;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Level {

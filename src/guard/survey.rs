@@ -3,7 +3,6 @@
 
 use std::path::{Path, PathBuf};
 
-use gix::bstr::ByteSlice;
 use serde_json::Value;
 
 use super::{Machine, Wiring, outermost};
@@ -174,10 +173,9 @@ fn worktrees_below(machine: &Machine, place: &Place, paths: &Paths, home: Option
         Place::Outside(root) => (root, None),
         Place::Computed => return Vec::new(),
     };
-    let is_glob = |path: &Name| path.find_byteset(b"*?[").is_some();
     let dirs: Vec<PathBuf> =
         paths.include.iter().map(|path| root.join(path.as_path())).filter(|path| path.is_dir()).collect();
-    if dirs.is_empty() && !paths.include.iter().any(is_glob) {
+    if dirs.is_empty() && !paths.include.iter().any(Name::is_glob) {
         return Vec::new();
     }
     // Repositories are found around the agent, around the target, and directly in a folder that is in none.
@@ -195,7 +193,7 @@ fn worktrees_below(machine: &Machine, place: &Place, paths: &Paths, home: Option
         let op = if is_whole(&worktree.top) || is_whole(&worktree.git_dir) {
             Op::Administer { removes: true }
         } else if let Some(prefix) =
-            relative(&worktree.top).filter(|_| Some(&worktree) != at && paths.include.iter().any(is_glob))
+            relative(&worktree.top).filter(|_| Some(&worktree) != at && paths.include.iter().any(Name::is_glob))
             && machine
                 .guard(&worktree)
                 .is_ok_and(|guard| guard.repo.has_file(&worktree, &|file| paths.contains(&prefix.join(file))))

@@ -103,8 +103,7 @@ impl Txn<'_> {
             | Op::Commit { amend: true, .. }
             | Op::Integrate(Integration::PullRebase { .. }) => site.is_none_or(|site| site.due.is_some()),
             Op::Delete { paths } => {
-                let is_glob = |path: &Name| path.iter().any(|byte| b"*?[".contains(byte));
-                (paths.computed || paths.include.iter().any(|path| is_glob(path) || is_unsaved(path)))
+                (paths.computed || paths.include.iter().any(|path| path.is_glob() || is_unsaved(path)))
                     && !self.guard.repo.is_disposable(at, paths)
             }
             Op::Write { paths, replaces: true } => {

@@ -46,6 +46,11 @@ impl Name {
         )
     }
 
+    /// Whether it has a character that is special in a pathspec.
+    pub fn is_glob(&self) -> bool {
+        self.0.find_byteset(b"*?[").is_some()
+    }
+
     /// Whether this relative path is `dir` or lies below it. The empty path is the root.
     pub fn is_within(&self, dir: &[u8]) -> bool {
         dir.is_empty() || self.0.strip_prefix(dir).is_some_and(|rest| matches!(rest, [] | [b'/', ..]))

@@ -1,4 +1,3 @@
-use gix::bstr::ByteSlice;
 use serde::{Deserialize, Serialize};
 
 use super::Name;
@@ -36,7 +35,7 @@ impl Paths {
     pub fn contains(&self, path: &Name) -> bool {
         let matches = |pattern: &Name| {
             path.is_within(pattern)
-                || (pattern.find_byteset(b"*?[").is_some()
+                || (pattern.is_glob()
                     && gix::glob::wildmatch(pattern.as_bstr(), path.as_bstr(), gix::glob::wildmatch::Mode::empty()))
         };
         self.include.iter().any(matches) && !self.exclude.iter().any(matches)

@@ -1,6 +1,6 @@
 use serde::{Deserialize, Serialize};
 
-use super::{AgentId, Id, Move, Name, Oid, Stamp, Time, Touch, Worktree};
+use super::{AgentId, Id, Move, Name, Oid, Paths, Stamp, Time, Touch, Worktree};
 
 /// A worktree that the guard watches: who has a lease on it, and how it was last seen.
 ///
@@ -167,6 +167,11 @@ impl Site {
             self.commits.drain(..self.commits.len().saturating_sub(MOST - 1));
             self.commits.push((commit, author));
         }
+    }
+
+    /// The paths that agents have written since they were last clean.
+    pub fn edited(&self) -> Paths {
+        Paths { include: self.edits.iter().map(|edit| edit.path.clone()).collect(), ..Paths::default() }
     }
 
     pub fn editors<'a>(&'a self, path: &'a Name) -> impl Iterator<Item = AgentId> + 'a {

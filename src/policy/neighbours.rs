@@ -1,7 +1,7 @@
 //! Agents that share a worktree: `foreign-commit`, `foreign-edit` and `shared-head`.
 
 use super::{Advice, Denial, Judge, Rule, Ruling, Source, Subject};
-use crate::model::{Agent, Change, Name, Oid, Op, Operation, Paths, Site, StashOp, Target, Worktree};
+use crate::model::{Agent, Change, Name, Oid, Op, Operation, Site, StashOp, Target, Worktree};
 
 /// What a command does to uncommitted edits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -124,8 +124,9 @@ impl Judge<'_> {
             site.editors(path).any(|editor| ledger.acts_for(self.agent, editor))
                 || self.before(&site.worktree).any(|op| matches!(op, Op::Write { paths, .. } if paths.contains(path)))
         };
-        let edited = Paths { include: site.edits.iter().map(|edit| edit.path.clone()).collect(), ..Paths::default() };
-        let hit = scene.facts.changes(&site.worktree, &edited).into_iter().filter(is_hit).map(|change| change.path);
+
+        let hit =
+            scene.facts.changes(&site.worktree, &site.edited()).into_iter().filter(is_hit).map(|change| change.path);
         let (theirs, mut mine): (Vec<Name>, Vec<Name>) =
             hit.partition(|path| rival_of(path).is_some() && (removes || !is_mine(path)));
         mine.retain(is_mine);
