@@ -2,12 +2,12 @@
 
 #![no_main]
 
-use git_lease::clients::{self, claude_shell, payload::Payload, settings};
+use git_lease::clients::{self, claude, payload::Payload, settings};
 use git_lease::model::Name;
 use git_lease::repo::RefLine;
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
-    claude_shell::evaluated(bytes);
+    claude::shell::evaluated(bytes);
     RefLine::parse(bytes);
     let name = Name::new(bytes);
     let stored = serde_json::to_string(&name).expect("any name can be stored");

@@ -1,13 +1,13 @@
 use anyhow::{Result, ensure};
 use serde::Serialize;
 
-use super::init::{global_config, listed_clients};
 use super::output::{self, BAD, GOOD, PLAIN, cell};
 use super::{Here, Said};
-use crate::clients::install::Installation;
+use crate::clients::install::{Installation, listed_clients};
 use crate::guard::Guard;
 use crate::model::{Time, shown};
 use crate::rehearsal::{Beat, foreign_amend};
+use crate::repo::{git_version, global_config};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -37,7 +37,7 @@ fn check(name: impl Into<String>, result: Result<String>) -> Check {
 pub fn run(args: &Args) -> Result<()> {
     let here = Here::find()?;
     let mut checks = vec![check("repository", repository(&here.guard))];
-    if here.guard.is_on(false) && here.guard.peek().is_ok() {
+    if here.guard.is_on(false) && here.guard.ledger().is_ok() {
         checks.extend(clients(&here.guard, args.fix)?);
         checks.push(check(
             "git's hook",
@@ -68,14 +68,14 @@ fn repository(guard: &Guard) -> Result<String> {
     ensure!(guard.is_on(false), "it is not guarded. Run `git lease init`");
     let bad = guard.repo.config.bad_settings();
     ensure!(bad.is_empty(), "{}", bad.join(". "));
-    guard.begin()?.require_writable()?;
-    let (major, minor) = crate::repo::git_version()?;
+    guard.require_writable()?;
+    let (major, minor) = git_version()?;
     ensure!((major, minor) >= (2, 39), "git {major}.{minor} is older than 2.39, the oldest that is supported");
     Ok(format!("guarded, with git {major}.{minor}"))
 }
 
 fn clients(guard: &Guard, fix: bool) -> Result<Vec<Check>> {
-    let fired = guard.peek().map(|txn| txn.ledger.fired).unwrap_or_default();
+    let fired = guard.ledger().map(|ledger| ledger.fired).unwrap_or_default();
     let last_fired = |name: &str| fired.get(name).map(|at| format!("last fired here {}", at.ago(Time::now())));
     let local =
         listed_clients(&guard.repo.config_path()).into_iter().map(|client| Installation::of(client, Some(&guard.repo)));
@@ -120,11 +120,11 @@ fn snapshots(guard: &Guard, fix: bool) -> Result<String> {
         store.set_damage_aside()?;
     }
     let listed = store.list()?;
-    let newest = guard.peek()?.ledger.sites.into_iter().filter_map(|site| site.snapshot);
+    let newest = guard.ledger()?.sites.into_iter().filter_map(|site| site.snapshot);
     for (id, _) in newest.filter(|(id, _)| listed.contains_key(id)) {
         store.load(id).map_err(|error| anyhow::anyhow!("{error:#}. Run `git lease doctor --fix`"))?;
     }
-    Ok(format!("{} in {:.1} MiB", listed.len(), store.size() as f64 / f64::from(1 << 20)))
+    Ok(format!("{} in {}", listed.len(), output::size(store.size())))
 }
 
 fn rehearsal() -> Result<String> {

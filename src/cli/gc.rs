@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use super::Here;
-use super::output::say;
+use super::output::{self, say};
 use crate::model::listed;
 
 #[derive(clap::Args)]
@@ -24,11 +24,7 @@ pub fn run(args: &Args) -> Result<()> {
     }
     let removed = here.guard.gc(args.all, &purge)?;
     let store = here.guard.store()?;
-    say!(
-        "Removed {removed} snapshots. {} are left, in {:.1} MiB.",
-        store.list()?.len(),
-        store.size() as f64 / f64::from(1 << 20)
-    );
+    say!("Removed {removed} snapshots. {} are left, in {}.", store.list()?.len(), output::size(store.size()));
     if !purge.is_empty() {
         say!(
             "Purged {}. The next snapshot saves such a file again, unless it is deleted, ignored, or named in lease.exclude.",

@@ -11,7 +11,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result, bail};
 
-use crate::clients::{self, MOST_EVENT_BYTES, claude_shell, install};
+use crate::clients::{self, MOST_EVENT_BYTES, claude};
 use crate::guard::{self, Guard, REFUSED};
 use crate::os::process;
 
@@ -49,9 +49,9 @@ fn dispatch(args: &[OsString]) -> Result<ExitCode> {
         }
         ("git", _) => {}
         ("claim", [dir, shell, script]) => {
-            std::io::stdout().write_all(&claude_shell::claim(Path::new(dir), pid(shell)?, script.as_bytes())?)?
+            std::io::stdout().write_all(&claude::shell::claim(Path::new(dir), pid(shell)?, script.as_bytes())?)?
         }
-        ("mend", [dir]) => install::mend(Path::new(dir))?,
+        ("mend", [dir]) => claude::mend(Path::new(dir))?,
         ("worker", [dir]) => Guard::open(Path::new(dir))?.work()?,
         ("accompany", [dir, program]) => Guard::open(Path::new(dir))?.accompany(process::identify(pid(program)?))?,
         (name, _) => {

@@ -1,15 +1,13 @@
-use std::path::PathBuf;
-
-use anyhow::{Context, Result};
+use anyhow::Result;
 use clap::builder::PossibleValuesParser;
 
+use super::Here;
 use super::output::say;
-use super::{Here, manual};
-use crate::clients::install::{self, CLIENTS_KEY, CREATED_KEY, Installation};
-use crate::clients::{self, Client};
+use crate::clients::install::{CLIENTS_KEY, CREATED_KEY, Installation, listed_clients};
+use crate::clients::{self, Client, claude};
 use crate::model::{Name, shown};
 use crate::os::files;
-use crate::repo::{Config, set_config};
+use crate::repo::{Config, global_config, set_config};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -19,24 +17,6 @@ pub struct Args {
     /// A client to guard; may be repeated [default: claude]
     #[arg(long = "client", value_name = "NAME", value_parser = PossibleValuesParser::new(clients::ALL.map(|client| client.name())))]
     clients: Vec<String>,
-}
-
-/// The file that `git config --global` writes.
-pub fn global_config() -> Result<PathBuf> {
-    let location = |source: gix::config::Source| source.storage_location(&mut |name| std::env::var_os(name));
-    let (home, xdg) =
-        (location(gix::config::Source::User).context("HOME is not set")?, location(gix::config::Source::Git));
-    Ok(xdg.filter(|xdg| !files::exists(&home) && files::exists(xdg)).unwrap_or(home))
-}
-
-/// The clients that one config file lists.
-pub fn listed_clients(file: &std::path::Path) -> Vec<&'static dyn Client> {
-    Config::of_file(file)
-        .map(|config| config.values(CLIENTS_KEY))
-        .unwrap_or_default()
-        .iter()
-        .filter_map(|name| clients::named(name))
-        .collect()
 }
 
 pub fn run(args: &Args) -> Result<()> {
@@ -77,7 +57,7 @@ pub fn run(args: &Args) -> Result<()> {
     }
     for installation in &installations {
         if let Some(repo) = repo.filter(|_| installation.is_local) {
-            install::set_excluded(repo, true)?;
+            claude::set_excluded(repo, true)?;
         }
         let verb = if installation.set(true)? { "added to" } else { "already in" };
         say!("Hooks for {}: {verb} {}", installation.client.name(), shown(&installation.file));
@@ -85,7 +65,6 @@ pub fn run(args: &Args) -> Result<()> {
             say!("  {approval}.");
         }
     }
-    manual::install_page();
     let scope = here.as_ref().map_or("every repository".into(), |here| shown(&here.guard.repo.primary().top));
     say!("git-lease guards {scope}. Sessions that are already running are guarded in full once they are restarted.");
     Ok(())

@@ -56,13 +56,8 @@ fn name(holding: &Holding) -> String {
 /// A worktree's path, else a branch, else the last part of a worktree's path.
 fn holding(here: &Here, typed: &OsStr) -> Result<Holding> {
     let (repo, path, branch) = (&here.guard.repo, canonical(&here.dir.join(typed)), Name::new(typed.as_bytes()));
-    let held = here.guard.peek()?.ledger.sites.into_iter().map(|site| site.worktree);
-    let worktrees: Vec<_> = [repo.primary()]
-        .into_iter()
-        .chain(locate::linked(&repo.common_dir))
-        .chain(held)
-        .filter(|worktree| !worktree.is_bare())
-        .collect();
+    let held = here.guard.ledger()?.sites.into_iter().map(|site| site.worktree);
+    let worktrees: Vec<_> = locate::all(&repo.common_dir).chain(held).filter(|worktree| !worktree.is_bare()).collect();
     if let Some(worktree) = worktrees.iter().find(|worktree| worktree.top == path) {
         Ok(Holding::Worktree(worktree.clone()))
     } else if repo.tip(&branch).is_some() {

@@ -4,11 +4,10 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use anyhow::Result;
-use clap::CommandFactory;
+use clap::Command;
 use clap_complete::Shell;
 use clap_mangen::Man;
 
-use super::args::Cli;
 use crate::guard::executable;
 use crate::os::files;
 
@@ -17,9 +16,9 @@ pub struct Args {
     shell: Shell,
 }
 
-pub fn completions(args: &Args) -> Result<()> {
+pub fn completions(args: &Args, mut command: Command) -> Result<()> {
     let mut script = Vec::new();
-    clap_complete::generate(args.shell, &mut Cli::command(), "git-lease", &mut script);
+    clap_complete::generate(args.shell, &mut command, "git-lease", &mut script);
     if args.shell == Shell::Bash {
         // Git's own completion calls this for `git lease …`.
         script.extend(b"\n_git_lease() {\n    local COMP_WORDS=(git-lease \"${COMP_WORDS[@]:2}\") COMP_CWORD=$((COMP_CWORD - 1))\n    $(complete -p git-lease | sed 's/.*-F \\([^ ]*\\).*/\\1/') git-lease \"$cur\" \"$prev\"\n}\n");
@@ -27,8 +26,8 @@ pub fn completions(args: &Args) -> Result<()> {
     Ok(std::io::stdout().write_all(&script)?)
 }
 
-fn page() -> Result<Vec<u8>> {
-    let mut command = Cli::command().disable_help_subcommand(true);
+fn page(command: Command) -> Result<Vec<u8>> {
+    let mut command = command.disable_help_subcommand(true);
     command.build();
     let (mut page, man) = (Vec::new(), Man::new(command.clone()));
     for section in [Man::render_title, Man::render_name_section, Man::render_description_section] {
@@ -57,14 +56,18 @@ fn page_paths() -> impl Iterator<Item = PathBuf> {
 }
 
 /// The guard works without its page, so a failure is not reported.
-pub fn install_page() {
-    let write = |path: PathBuf| {
-        path.parent().map(std::fs::create_dir_all).transpose()?;
-        anyhow::Ok(files::replace(&path, &page()?, 0o644)?)
-    };
-    page_paths().map(write).any(|written| written.is_ok());
+pub fn install_page(command: Command) {
+    let Ok(page) = page(command) else { return };
+    for path in page_paths() {
+        let dir = path.parent().expect("a page lies in a directory");
+        if std::fs::create_dir_all(dir).and_then(|()| files::replace(&path, &page, 0o644)).is_ok() {
+            break;
+        }
+    }
 }
 
 pub fn remove_page() {
-    page_paths().for_each(|path| _ = files::remove(&path));
+    for path in page_paths() {
+        let _ = files::remove(&path);
+    }
 }

@@ -24,7 +24,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context as _, Result, bail, ensure};
 use args::{Cli, Command};
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 
 use crate::guard::{Guard, worktree_around};
 use crate::model::{Entry, Id, Name, Paths, Worktree, shown};
@@ -41,7 +41,7 @@ pub fn main() -> ExitCode {
     }
     let cli = Cli::parse_from(args);
     let result = match cli.command.unwrap_or(Command::Status(cli.status)) {
-        Command::Init(args) => init::run(&args),
+        Command::Init(args) => init::run(&args).map(|()| manual::install_page(Cli::command())),
         Command::Uninstall(args) => uninstall::run(&args),
         Command::Status(args) => status::run(&args),
         Command::Log(args) => log::run(&args),
@@ -54,7 +54,7 @@ pub fn main() -> ExitCode {
         Command::Doctor(args) => doctor::run(&args),
         Command::Gc(args) => gc::run(&args),
         Command::Demo => demo::run(),
-        Command::Completions(args) => manual::completions(&args),
+        Command::Completions(args) => manual::completions(&args, Cli::command()),
     };
     match result {
         Ok(()) => ExitCode::SUCCESS,

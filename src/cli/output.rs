@@ -48,6 +48,10 @@ pub fn short_path(path: &Path, main: &Path) -> Name {
     }
 }
 
+pub fn size(bytes: u64) -> String {
+    format!("{:.1} MiB", bytes as f64 / f64::from(1 << 20))
+}
+
 pub type Cell = (Style, String);
 
 pub fn cell(style: Style, text: impl Display) -> Cell {

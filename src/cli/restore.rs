@@ -3,6 +3,7 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 
 use super::output::{self, BOLD, ID, PLAIN, cell, say};
 use super::{Here, Said, diff};
@@ -23,11 +24,19 @@ pub struct Args {
     #[arg(short, long)]
     force: bool,
     /// Put back only this part
-    #[arg(long, value_name = "PART")]
+    #[arg(long, value_name = "PART", value_parser = PossibleValuesParser::new(["refs", "index", "files"]).map(part))]
     only: Option<Only>,
     /// Put back only these files
     #[arg(last = true, value_name = "PATH")]
     paths: Vec<PathBuf>,
+}
+
+fn part(name: String) -> Only {
+    match name.as_str() {
+        "refs" => Only::Refs,
+        "index" => Only::Index,
+        _ => Only::Files,
+    }
 }
 
 pub fn run(args: &Args) -> Result<()> {

@@ -1,13 +1,12 @@
 use anyhow::Result;
 
-use super::init::{global_config, listed_clients};
 use super::output::say;
 use super::{Here, manual};
-use crate::clients::install::{self, CLIENTS_KEY, CREATED_KEY, Installation};
-use crate::clients::{self, claude::Claude};
+use crate::clients::install::{CLIENTS_KEY, CREATED_KEY, Installation, listed_clients};
+use crate::clients::{self, claude};
 use crate::model::shown;
 use crate::os::files;
-use crate::repo::{Config, set_config};
+use crate::repo::{Config, global_config, set_config};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -39,10 +38,10 @@ pub fn run(args: &Args) -> Result<()> {
         say!("This repository has an installation of its own, which `git lease uninstall` removes.");
         return Ok(());
     }
-    let local = Installation::of(&Claude, Some(repo))?;
+    let local = Installation::of(&claude::Claude, Some(repo))?;
     if local.is_local {
         remove(&local)?;
-        install::set_excluded(repo, false)?;
+        claude::set_excluded(repo, false)?;
     }
     // Hooks that run everywhere, from `init --global` or the plugin, would guard it again at the next call.
     let opts_out = !args.global

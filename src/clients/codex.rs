@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use serde_json::Value;
 
-use super::install::{Entries, manifest, shell_command};
+use super::manifest::{Entries, manifest, shell_command};
 use super::payload::{Payload, nested_reply};
 use super::{Client, bare_event, own_dir, user_dir};
 use crate::model::{Event, Happening, Outcome, Reply, Tool};
@@ -47,7 +47,7 @@ impl Client for Codex {
     }
 
     fn entries(&self, executable: &str, _: &[String]) -> Entries {
-        Entries::Among(manifest(include_str!("../../hooks/codex.json"), &shell_command(executable, self)))
+        Entries::Among(manifest(include_str!("../../hooks/codex.json"), &shell_command(executable, self.name())))
     }
 
     fn approval(&self) -> Option<&'static str> {

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use super::install::{Entries, manifest, shell_command};
+use super::manifest::{Entries, manifest, shell_command};
 use super::payload::{Payload, nested_reply};
 use super::{Client, bare_event, user_dir};
 use crate::model::{Event, Happening, Origin, Outcome, Reply, Tool};
@@ -65,7 +65,7 @@ impl Client for Copilot {
     fn entries(&self, executable: &str, _: &[String]) -> Entries {
         Entries::Whole(format!(
             "{:#}\n",
-            manifest(include_str!("../../hooks/copilot.json"), &shell_command(executable, self))
+            manifest(include_str!("../../hooks/copilot.json"), &shell_command(executable, self.name()))
         ))
     }
 }

@@ -3,11 +3,11 @@
 //! No adapter holds any policy. `docs/clients.md` has what each client was observed to do.
 
 pub mod claude;
-pub mod claude_shell;
 mod codex;
 mod copilot;
 mod gemini;
 pub mod install;
+mod manifest;
 mod opencode;
 pub mod payload;
 pub mod settings;
@@ -44,11 +44,16 @@ pub trait Client: Sync {
     /// Do what the client needs beyond a reply.
     fn follow_up(&self, _event: &Event) {}
 
+    /// A file of the main checkout that can hold its hook entries: one that is untracked and loads in every worktree.
+    fn project_file(&self) -> Option<&'static str> {
+        None
+    }
+
     /// The user-level file that holds its hook entries.
     fn user_file(&self) -> Option<PathBuf>;
 
     /// Its hook entries, for a guard at `executable`.
-    fn entries(&self, executable: &str, tools: &[String]) -> install::Entries;
+    fn entries(&self, executable: &str, tools: &[String]) -> manifest::Entries;
 
     /// What the user must still do in the client.
     fn approval(&self) -> Option<&'static str> {

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use super::install::Entries;
+use super::manifest::Entries;
 use super::payload::Payload;
 use super::{Client, bare_event, user_dir};
 use crate::model::{Event, Happening, Origin, Outcome, Reply, Tool};

@@ -39,8 +39,11 @@ pub fn with_entries(text: &str, wanted: Option<&Value>) -> Result<String> {
             groups.append(input(&wanted[0]));
         }
     }
-    if has_removed && hooks.properties().is_empty() {
-        settings.get("hooks").into_iter().for_each(|property| property.remove());
+    if has_removed
+        && hooks.properties().is_empty()
+        && let Some(property) = settings.get("hooks")
+    {
+        property.remove();
     }
     Ok(format!("{bom}{root}"))
 }

@@ -276,7 +276,7 @@ impl<'a> Machine<'a> {
         };
         let nested = self.nested(dir, &site).into_iter().map(|worktree| {
             let mut names = worktree.top.strip_prefix(dir).unwrap_or(&worktree.top).iter();
-            let whole = names.any(|name| glob_matches(glob, &name.to_string_lossy()));
+            let whole = names.any(|name| glob_matches(glob, name.as_encoded_bytes()));
             (Site::named(Place::In(worktree)), if whole { Paths::all() } else { patterns(Name::default()) })
         });
         let paths = patterns(site.relative(dir));

@@ -6,6 +6,8 @@
 use std::ops::Deref;
 use std::path::Path;
 
+pub use crate::model::glob_matches;
+
 /// Stands for text that only running the command would tell.
 pub const HOLE: char = '\u{ffff}';
 
@@ -22,11 +24,6 @@ pub fn known(text: &str) -> Option<&str> {
 
 pub fn has_wildcard(text: &str) -> bool {
     text.contains(['*', '?', '['])
-}
-
-/// Whether a glob, whose `*` also matches `/`, matches all of `text`.
-pub fn glob_matches(glob: &str, text: &str) -> bool {
-    gix::glob::wildmatch(glob.into(), text.into(), gix::glob::wildmatch::Mode::empty())
 }
 
 /// Whether `word` is one of the words in `list`.

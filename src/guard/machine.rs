@@ -76,7 +76,7 @@ impl World for Machine {
     }
 
     fn worktrees(&self, of: &Worktree) -> Vec<Worktree> {
-        [locate::primary(of.common_dir())].into_iter().chain(locate::linked(of.common_dir())).collect()
+        locate::all(of.common_dir()).collect()
     }
 
     fn config(&self, at: &Worktree, key: &str) -> Vec<String> {

@@ -1,42 +1,24 @@
 //! What happens on each event and each ref transaction: the one place that joins the reader, the policy,
 //! the ledger and the snapshots. `docs/architecture.md` follows an event through it.
+//!
+//! `hooks` and `commands` are the ways in. They build on `damage`, and all three on `txn`.
 
-mod after;
-mod arming;
-mod before;
-mod blame;
-mod claim;
-mod events;
+mod commands;
+mod damage;
 mod facts;
-mod glance;
-mod harm;
-mod identity;
-mod inspect;
-mod leases;
-mod lifetimes;
+mod hooks;
 mod machine;
-mod moves;
-mod report;
-mod requests;
-mod restore;
-mod roster;
 mod survey;
-mod touches;
-mod transaction;
 mod txn;
-mod undo;
-mod worker;
+mod wiring;
 
 use std::path::Path;
 
 use anyhow::Result;
-pub use arming::{REFUSED, Wiring, executable};
-pub use claim::{Claim, claim};
-pub use events::{handle, handle_malformed, home_of};
+pub use commands::{Choice, Explanation, Holding, Restored};
+pub use hooks::{Claim, claim, handle, handle_malformed, home_of, transaction};
 pub use machine::Machine;
-pub use requests::{Explanation, Holding};
-pub use restore::{Choice, Restored};
-pub use transaction::transaction;
+pub use wiring::{REFUSED, Wiring, executable};
 
 use crate::model::Worktree;
 use crate::os::files::canonical;

@@ -45,6 +45,17 @@ pub struct Ticket {
 }
 
 impl Call {
+    /// One that the guard opens for itself, so that no client has a name for it.
+    pub fn own(agent: AgentId, ticket: Ticket, started: Time) -> Self {
+        let purpose = Purpose::Shell(ticket);
+        Self { id: Id::random(), key: 0, agent, purpose, started, opaque: false, landing: false, abroad: false }
+    }
+
+    /// Its post event has come, but its shell runs on.
+    pub fn is_background(&self) -> bool {
+        self.ticket().is_some_and(|ticket| ticket.background)
+    }
+
     pub fn ticket(&self) -> Option<&Ticket> {
         match &self.purpose {
             Purpose::Shell(ticket) => Some(ticket),
@@ -110,6 +121,11 @@ impl Touch {
             restores: false,
             source: None,
         }
+    }
+
+    /// One that explains whatever has happened up to `now`.
+    pub fn accepting(now: Time) -> Self {
+        Self { until: Some(now), loose: true, restores: true, ..Self::new(None, Id::random(), now) }
     }
 
     pub fn may_change_index(&self) -> bool {

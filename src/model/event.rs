@@ -19,6 +19,13 @@ pub struct Event {
     pub happening: Happening,
 }
 
+impl Event {
+    /// One that the guard raises for itself, so that nobody reads the reply's notices.
+    pub fn unheard(caller: Caller, cwd: PathBuf, happening: Happening) -> Self {
+        Self { caller, cwd, project: None, everywhere: true, reaches_model: false, reaches_user: false, happening }
+    }
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct Caller {
     pub client: String,

@@ -144,6 +144,14 @@ impl Ledger {
         }
     }
 
+    /// Tell the holders of a worktree, those that may yet resume too, what `by` has done there.
+    pub fn tell_holders(&mut self, at: usize, by: Option<AgentId>, text: String) {
+        let (holders, news) = (&self.sites[at].holders, Notice::plain(text));
+        for agent in self.agents.iter_mut().filter(|agent| holders.contains(&agent.id) && Some(agent.id) != by) {
+            news.clone().post(&mut agent.notices);
+        }
+    }
+
     /// Tell the user of a fault, unless they have heard of `kind` before.
     pub fn tell_user_once(&mut self, kind: &str, text: String) {
         if !self.told.iter().any(|told| told == kind) {
@@ -157,6 +165,12 @@ impl Ledger {
         self.incidents.retain(|open| open.id != incident);
         for notices in self.agents.iter_mut().map(|agent| &mut agent.notices).chain([&mut self.for_user]) {
             notices.retain(|notice| notice.incident != Some(incident));
+        }
+    }
+
+    pub fn tell_parent(&mut self, id: AgentId, news: &str) {
+        if let Some((child, parent)) = self.agent(id).and_then(|child| Some((child, child.parent?))) {
+            self.tell(parent, Notice::plain(format!("git-lease: your agent {} {news}.", child.name)));
         }
     }
 }

@@ -1,3 +1,4 @@
+use gix::bstr::ByteSlice;
 use serde::{Deserialize, Serialize};
 
 use super::Name;
@@ -33,11 +34,8 @@ impl Paths {
 
     /// Whether `path` is known to be in the set.
     pub fn contains(&self, path: &Name) -> bool {
-        let matches = |pattern: &Name| {
-            path.is_within(pattern)
-                || (pattern.is_glob()
-                    && gix::glob::wildmatch(pattern.as_bstr(), path.as_bstr(), gix::glob::wildmatch::Mode::empty()))
-        };
+        let matches =
+            |pattern: &Name| path.is_within(pattern) || (pattern.is_glob() && glob_matches(&**pattern, &**path));
         self.include.iter().any(matches) && !self.exclude.iter().any(matches)
     }
 
@@ -45,4 +43,18 @@ impl Paths {
     pub fn may_contain(&self, path: &Name) -> bool {
         self.computed || self.contains(path)
     }
+}
+
+/// Whether a glob, whose `*` also matches `/`, matches all of `text`.
+pub fn glob_matches(glob: impl AsRef<[u8]>, text: impl AsRef<[u8]>) -> bool {
+    gix::glob::wildmatch(glob.as_ref().into(), text.as_ref().into(), gix::glob::wildmatch::Mode::empty())
+}
+
+/// The patterns for one line of a `.gitignore`. One without an inner slash matches at any depth.
+pub fn ignore_patterns(line: &[u8]) -> Vec<Name> {
+    let pattern = line.trim_end_with(|c| c == '/');
+    let rooted = pattern.strip_prefix(b"/").unwrap_or(pattern);
+    let starts: &[&[u8]] = if pattern.contains(&b'/') { &[b""] } else { &[b"", b"*/"] };
+    let forms = starts.iter().flat_map(|start| [[start, rooted].concat(), [start, rooted, b"/*"].concat()]);
+    forms.filter(|_| !rooted.is_empty()).map(Name::new).collect()
 }

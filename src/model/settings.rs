@@ -1,6 +1,6 @@
 use std::time::Duration;
 
-use super::Paths;
+use super::{Paths, glob_matches};
 
 /// The `lease.*` keys of git's config.
 #[derive(Clone, Debug)]
@@ -18,9 +18,7 @@ pub struct Settings {
 impl Settings {
     /// Whether `lease.mutatingTool` names a tool, in full or by a pattern with `*`.
     pub fn is_mutating(&self, tool: &str) -> bool {
-        self.mutating_tools
-            .iter()
-            .any(|name| gix::glob::wildmatch(name.as_str().into(), tool.into(), gix::glob::wildmatch::Mode::empty()))
+        self.mutating_tools.iter().any(|name| glob_matches(name, tool))
     }
 }
 

@@ -1,6 +1,6 @@
 use serde::{Deserialize, Serialize};
 
-use super::{AgentId, Id, Move, Name, Oid, Paths, Stamp, Time, Touch, Worktree};
+use super::{AgentId, Head, Id, Move, Name, Oid, Paths, Stamp, Time, Touch, Worktree, push_newest};
 
 /// A worktree that the guard watches: who has a lease on it, and how it was last seen.
 ///
@@ -39,31 +39,6 @@ pub struct Site {
     pub authors: Vec<Option<AgentId>>,
     /// Since when a new snapshot is due.
     pub due: Option<Time>,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Head {
-    Branch(Name),
-    Detached(Oid),
-}
-
-impl Head {
-    pub fn branch(&self) -> Option<&Name> {
-        match self {
-            Self::Branch(name) => Some(name),
-            Self::Detached(_) => None,
-        }
-    }
-}
-
-impl std::fmt::Display for Head {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        match self {
-            Self::Branch(name) => write!(f, "branch {name}"),
-            Self::Detached(commit) => write!(f, "commit {}", commit.short()),
-        }
-    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -164,8 +139,7 @@ impl Site {
     pub fn credit(&mut self, commit: Oid, author: Option<AgentId>) {
         const MOST: usize = 48;
         if self.author(commit).is_none() {
-            self.commits.drain(..self.commits.len().saturating_sub(MOST - 1));
-            self.commits.push((commit, author));
+            push_newest(&mut self.commits, (commit, author), MOST);
         }
     }
 

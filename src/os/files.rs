@@ -11,6 +11,9 @@ use rustix::fs::{AtFlags, CWD, FileType, statat};
 
 use crate::model::{Stamp, Time, digest};
 
+/// File times come from a clock that ticks only this often, at worst, and so may lag the one that programs read.
+pub const CLOCK_TICK: Duration = Duration::from_millis(20);
+
 /// What `lstat` says, with times in nanoseconds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Stat {

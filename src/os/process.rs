@@ -1,5 +1,7 @@
 //! Which processes there are, and whether they still live.
 
+use std::os::unix::process::CommandExt;
+use std::process::{Command, Stdio};
 use std::sync::LazyLock;
 
 use rustix::process::{Pid, getppid, getsid, test_kill_process};
@@ -56,4 +58,9 @@ pub fn ancestors() -> impl Iterator<Item = Process> {
 pub fn hook_runner() -> Option<u32> {
     let is_shell = |name: &str| matches!(name, "sh" | "bash" | "dash" | "zsh" | "fish" | "ksh" | "env");
     lineage().find(|(_, info)| !is_shell(&info.name)).map(|(process, _)| process.pid)
+}
+
+/// A process that holds none of the hook's pipes and does not die with its process group.
+pub fn detached(command: &mut Command) -> &mut Command {
+    command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).process_group(0).current_dir("/")
 }

@@ -3,9 +3,8 @@
 use std::fmt;
 use std::path::PathBuf;
 
-use super::neighbours::Handling;
 use super::{Ruling, Scene};
-use crate::model::{Activity, Agent, AgentId, Name, Oid, Worktree, listed, shell_word, shown};
+use crate::model::{Activity, Agent, AgentId, Name, Oid, What, Worktree, listed, shell_word, shown};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Rule {
@@ -80,6 +79,15 @@ pub enum Subject {
     Override(&'static str),
     Outside(PathBuf),
     Computed,
+}
+
+/// What a command does to uncommitted edits.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Handling {
+    Discard,
+    Stash,
+    Stage,
+    Commit,
 }
 
 /// One step that the rules allow. None takes a lease from a live agent.
@@ -185,6 +193,11 @@ impl Denial {
         }
         lines.push(self.advice.text(scene, agent));
         lines.join("\n")
+    }
+
+    /// What the journal keeps of it.
+    pub fn entry(&self) -> What {
+        What::Denial { rule: self.rule.to_string(), refused: self.subject.to_string() }
     }
 }
 

@@ -1,16 +1,8 @@
 //! Agents that share a worktree: `foreign-commit`, `foreign-edit` and `shared-head`.
 
+use super::denial::Handling;
 use super::{Advice, Denial, Judge, Rule, Ruling, Source, Subject};
 use crate::model::{Agent, Change, Name, Oid, Op, Operation, Site, StashOp, Target, Worktree};
-
-/// What a command does to uncommitted edits.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Handling {
-    Discard,
-    Stash,
-    Stage,
-    Commit,
-}
 
 impl Judge<'_> {
     pub(super) fn neighbours(&self, at: &Worktree, op: &Op) -> Ruling {

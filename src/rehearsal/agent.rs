@@ -82,10 +82,9 @@ impl<'a> Actor<'a> {
     pub fn payload(&self, event: &str, fields: Value) -> Value {
         let mut payload = json!({ "hook_event_name": event, "session_id": self.client.session(), "cwd": self.cwd, "transcript_path": self.own_file("transcript.jsonl") });
         let child = self.child.iter().map(|id| ("agent_id".to_owned(), json!(id)));
-        payload
-            .as_object_mut()
-            .into_iter()
-            .for_each(|all| all.extend(child.clone().chain(fields.as_object().cloned().unwrap_or_default())));
+        if let Some(all) = payload.as_object_mut() {
+            all.extend(child.clone().chain(fields.as_object().cloned().unwrap_or_default()));
+        }
         payload
     }
 

@@ -9,7 +9,8 @@ use gix::bstr::ByteSlice;
 use gix::config::file::{Metadata, includes, init};
 use gix::config::{File, Source};
 
-use crate::model::{Name, Paths, Settings, shown};
+use crate::model::{Name, Paths, Settings, ignore_patterns, shown};
+use crate::os::files;
 
 pub struct Config(File);
 
@@ -113,7 +114,8 @@ impl Config {
     /// The settings. One that cannot be read keeps its default, and [`Self::bad_settings`] names it.
     pub fn settings(&self) -> Settings {
         let defaults = Settings::default();
-        let exclude = self.raw_values("lease.exclude").into_iter().flat_map(|pattern| exclusion(&pattern)).collect();
+        let exclude =
+            self.raw_values("lease.exclude").into_iter().flat_map(|pattern| ignore_patterns(&pattern)).collect();
         Settings {
             enabled: self.flag("lease.enabled"),
             strict: self.flag("lease.strict").unwrap_or(defaults.strict),
@@ -154,11 +156,9 @@ impl Config {
     }
 }
 
-/// The patterns for one value of `lease.exclude`. As in `.gitignore`, one without an inner slash matches at any depth.
-fn exclusion(pattern: &[u8]) -> Vec<Name> {
-    let pattern = pattern.trim_end_with(|c| c == '/');
-    let rooted = pattern.strip_prefix(b"/").unwrap_or(pattern);
-    let starts: &[&[u8]] = if pattern.contains(&b'/') { &[b""] } else { &[b"", b"*/"] };
-    let forms = starts.iter().flat_map(|start| [[start, rooted].concat(), [start, rooted, b"/*"].concat()]);
-    forms.filter(|_| !rooted.is_empty()).map(Name::new).collect()
+/// The file that `git config --global` writes.
+pub fn global_config() -> Result<PathBuf> {
+    let location = |source: Source| source.storage_location(&mut |name| std::env::var_os(name));
+    let (home, xdg) = (location(Source::User).context("HOME is not set")?, location(Source::Git));
+    Ok(xdg.filter(|xdg| !files::exists(&home) && files::exists(xdg)).unwrap_or(home))
 }

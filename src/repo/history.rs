@@ -57,7 +57,9 @@ impl Objects {
 
     /// Stop looking for new packs after each miss.
     pub fn frozen(mut self) -> Self {
-        self.0.iter_mut().for_each(|database| database.refresh_never());
+        for database in &mut self.0 {
+            database.refresh_never();
+        }
         self
     }
 

@@ -41,6 +41,11 @@ pub fn linked(common_dir: &Path) -> impl Iterator<Item = Worktree> {
     files::list(&common_dir.join("worktrees")).into_iter().filter_map(|git_dir| read_linked(&git_dir))
 }
 
+/// Every worktree, the primary one first.
+pub fn all(common_dir: &Path) -> impl Iterator<Item = Worktree> {
+    [primary(common_dir)].into_iter().chain(linked(common_dir))
+}
+
 /// Where the linked worktree with this git directory is now.
 pub fn read_linked(git_dir: &Path) -> Option<Worktree> {
     let dot_git = files::read_small(git_dir.join("gitdir")).ok()?;

@@ -20,12 +20,12 @@ use std::rc::{Rc, Weak};
 
 pub use admin::set_config;
 use anyhow::{Context, Result, bail};
-pub use config::Config;
+pub use config::{Config, global_config};
 pub use git::{Git, OWN_GIT, git_version};
 pub use history::{Blob, Objects};
 pub use index::{Index, Staged};
 pub use pack::PackWriter;
-pub use refs::{RefUpdate, Stash, Tips};
+pub use refs::{RefUpdate, Stash};
 pub use reftable::Held;
 pub use scan::{Candidate, Scan};
 pub use status::read_file;

@@ -10,26 +10,8 @@ use gix::refs::{Target, file};
 use serde::{Deserialize, Serialize};
 
 use super::{Git, Held, Repo, locate, reftable};
-use crate::model::{Head, Name, Oid, Operation, Stamp, Time, Worktree};
+use crate::model::{Head, Name, Oid, Operation, Stamp, Time, Tips, Worktree};
 use crate::os::files::{self, exists};
-
-/// A worktree's HEAD and some branches, at one moment.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Tips {
-    /// Absent if the worktree's git directory is.
-    pub head: Option<Head>,
-    /// Those that exist.
-    pub branches: BTreeMap<Name, Oid>,
-}
-
-impl Tips {
-    pub fn commit(&self) -> Option<Oid> {
-        match self.head.as_ref()? {
-            Head::Branch(name) => self.branches.get(name).copied(),
-            Head::Detached(commit) => Some(*commit),
-        }
-    }
-}
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Stash {

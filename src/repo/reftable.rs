@@ -6,8 +6,8 @@ use anyhow::Result;
 use gix::bstr::ByteSlice;
 use gix::refs::log::Line;
 
-use super::{Git, Tips, locate};
-use crate::model::{Head, Name, Oid, Stamp, Worktree};
+use super::{Git, locate};
+use crate::model::{Head, Name, Oid, Stamp, Tips, Worktree};
 use crate::os::files::exists;
 
 #[derive(Clone)]

@@ -38,12 +38,13 @@ impl Repo {
             mark(changes.entry(path.clone()).or_insert(Change { path, ..Change::default() }))
         };
         let staged = index.delta(objects.tree_of(self.tips(at, &[])?.commit())?, &objects)?;
-        staged
-            .into_keys()
-            .filter(|path| scope.contains(path))
-            .for_each(|path| note(path, |change| change.staged = true));
+        for path in staged.into_keys().filter(|path| scope.contains(path)) {
+            note(path, |change| change.staged = true);
+        }
         let scan = self.scan(at, &index, Some(scope), &|_| false, None)?;
-        scan.untracked.into_iter().for_each(|path| note(path, |change| change.untracked = true));
+        for path in scan.untracked {
+            note(path, |change| change.untracked = true);
+        }
         for file in scan.tracked {
             let is_indexed = |stat: &Stat| {
                 let bytes = read_file(&at.absolute(&file.path), stat).ok()?;

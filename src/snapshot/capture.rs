@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::Path;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use anyhow::Result;
 use gix::bstr::ByteSlice;
@@ -11,14 +11,12 @@ use gix::objs::Kind;
 use super::history::keep_history;
 use super::{File, Skip, Snapshot};
 use crate::model::{Name, Oid, Settings, Stamp, Time, Worktree};
-use crate::os::files::{self, Stat};
+use crate::os::files::{self, CLOCK_TICK, Stat};
 use crate::repo::{Blob, Candidate, Index, PackWriter, Repo, locate, read_file};
 
 const MOST_UNTRACKED_FILES: usize = 10_000;
 const MOST_NEW_BYTES: u64 = 256 << 20;
 const MOST_SKIPS_NAMED: usize = 1000;
-/// A file this fresh may change again without a change of its stamp.
-const CLOCK_TICK: Duration = Duration::from_millis(20);
 
 /// What a stopped merge, rebase, cherry-pick or revert leaves in the git directory, and the worktree's own settings.
 const GIT_FILES: [&str; 10] = [
@@ -105,7 +103,9 @@ fn capture_with(repo: &Repo, settings: &Settings, pack: &mut PackWriter, request
     taking.reflogs()?;
     taking.untracked_files(&index, untracked)?;
     if taking.snapshot.present {
-        index.submodules().for_each(|path| taking.module(path));
+        for path in index.submodules() {
+            taking.module(path);
+        }
     }
     let index_hash = (request.hashed != Some(index.stamp())).then(|| index.hash());
     Ok(Capture { snapshot: taking.snapshot, stats: taking.stats, index_stamp: index.stamp(), index_hash })
@@ -209,6 +209,7 @@ impl Taking<'_> {
             }
         };
         if is_needed(blob) {
+            // A file this fresh may change again without a change of its stamp.
             let stamp = (self.snapshot.taken.since(stat.changed_at()) > CLOCK_TICK).then(|| stat.stamp());
             self.snapshot
                 .files

@@ -8,7 +8,7 @@ use crate::model::{Name, Paths};
 use crate::os::files::Stat;
 use crate::repo::Repo;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Only {
     Refs,
     Index,

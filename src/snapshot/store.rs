@@ -136,11 +136,19 @@ impl Tree {
             }
         };
         let plain = |id: &Oid| Blob { mode: Blob::FILE, id: *id };
-        snapshot.files.iter().for_each(|(path, file)| put("files", path, file.blob));
-        snapshot.git_files.iter().for_each(|(path, id)| put("git", path, plain(id)));
-        snapshot.reflogs.iter().for_each(|(name, id)| put("logs", name, plain(id)));
+        for (path, file) in &snapshot.files {
+            put("files", path, file.blob);
+        }
+        for (path, id) in &snapshot.git_files {
+            put("git", path, plain(id));
+        }
+        for (name, id) in &snapshot.reflogs {
+            put("logs", name, plain(id));
+        }
         for (path, entries) in &snapshot.index {
-            entries.iter().for_each(|entry| put(&format!("index/{}", entry.stage), path, entry.blob));
+            for entry in entries {
+                put(&format!("index/{}", entry.stage), path, entry.blob);
+            }
         }
         for (path, module) in &snapshot.modules {
             self.add_snapshot(&[prefix, b"modules/", path, b"/"].concat(), module, pack);

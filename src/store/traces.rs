@@ -42,7 +42,9 @@ impl State {
     pub fn clear_traces(&self, is_open: impl Fn(Id) -> bool) {
         let calls =
             files::list(&self.traces_dir()).into_iter().filter_map(|path| path.file_name()?.to_str()?.parse().ok());
-        calls.filter(|call| !is_open(*call)).for_each(|call| self.end_trace(call));
+        for call in calls.filter(|call| !is_open(*call)) {
+            self.end_trace(call);
+        }
     }
 }
 

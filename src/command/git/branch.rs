@@ -18,7 +18,9 @@ pub fn branch(git: &mut Git, args: &Args) {
     } else if args.any("delete D") && args.has("remotes") {
         git.emit(Op::Unowned);
     } else if args.any("delete D") {
-        (0..args.operands.len()).for_each(|index| git.change_branch(named(git, index), RefChange::Delete));
+        for index in 0..args.operands.len() {
+            git.change_branch(named(git, index), RefChange::Delete);
+        }
     } else if args.any("move M copy C") && !args.operands.is_empty() {
         let current = git.current_branch();
         let (old, new) = match args.operands.len() {

@@ -81,7 +81,9 @@ impl<'s, 'a> Git<'s, 'a> {
             Op::Discard(ref discard) if discard.paths.is_empty() => {}
             Op::Write { .. } | Op::Delete { .. } | Op::Discard(_) => self.emit_to_files(op),
             Op::Stage { .. } | Op::Unstage { .. } => {
-                self.index.clone().into_iter().for_each(|site| self.shell.act(site, op.clone()))
+                if let Some(site) = self.index.clone() {
+                    self.shell.act(site, op.clone());
+                }
             }
             Op::Commit { paths, staged, amend } => {
                 let staged = staged && self.index.as_ref() == Some(&self.head);

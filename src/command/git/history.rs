@@ -71,7 +71,9 @@ pub fn replay(git: &mut Git, args: &Args) {
     if branches.is_empty() || args.has("contained") {
         git.unknown();
     }
-    branches.into_iter().for_each(|branch| git.change_branch(Some(branch), RefChange::Set(None)));
+    for branch in branches {
+        git.change_branch(Some(branch), RefChange::Set(None));
+    }
 }
 
 pub fn history(git: &mut Git, args: &Args) {

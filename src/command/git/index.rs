@@ -5,7 +5,7 @@ use crate::command::machine::Presence;
 use crate::command::options::Args;
 use crate::command::programs::{Effect, touch};
 use crate::command::text::{Text, basename, is_among, known};
-use crate::model::{Discard, Name, Op, Paths};
+use crate::model::{Discard, Op, Paths, ignore_patterns};
 
 pub fn write_somewhere(git: &mut Git) {
     git.emit(Op::Write { paths: Paths::computed(), replaces: false });
@@ -45,14 +45,11 @@ pub fn clean(git: &mut Git, args: &Args) {
     let mut paths = git.chosen(args, if args.operands.is_empty() { &here } else { &args.operands });
     // With `-X` a pattern adds to what is removed.
     for pattern in args.values("exclude").filter(|_| !args.has("X")) {
-        let Some(pattern) = known(pattern).map(|pattern| pattern.trim_end_matches('/')) else {
+        let Some(pattern) = known(pattern) else {
             paths = Paths::computed();
             break;
         };
-        let depths: &[_] = if pattern.contains('/') { &[""] } else { &["", "*/"] };
-        for (depth, below) in depths.iter().flat_map(|depth| [(depth, ""), (depth, "/*")]) {
-            paths.exclude.push(Name::new(format!("{depth}{}{below}", pattern.trim_start_matches('/'))));
-        }
+        paths.exclude.extend(ignore_patterns(pattern.as_bytes()));
     }
     git.emit(Op::Discard(Discard {
         paths,
@@ -116,7 +113,9 @@ pub fn checkout_index(git: &mut Git, args: &Args) {
 }
 
 pub fn merge_file(git: &mut Git, args: &Args) {
-    args.operands.iter().take(1).for_each(|path| touch(git.shell, path, Effect::CHANGE));
+    if let Some(path) = args.operands.first() {
+        touch(git.shell, path, Effect::CHANGE);
+    }
 }
 
 pub fn sparse_checkout(git: &mut Git, args: &Args) {

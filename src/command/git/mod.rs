@@ -67,7 +67,9 @@ fn apply_global(shell: &mut Shell, global: &Args) -> Option<()> {
         shell.state.export("GIT_DIR", ".".into());
     }
     for (option, variable) in [("git-dir", "GIT_DIR"), ("work-tree", "GIT_WORK_TREE")] {
-        global.value(option).into_iter().for_each(|path| shell.state.export(variable, path.clone()));
+        if let Some(path) = global.value(option) {
+            shell.state.export(variable, path.clone());
+        }
     }
     for setting in global.values("c") {
         let (key, value) = setting.split_once('=').unwrap_or((setting, "true"));

@@ -48,7 +48,9 @@ pub fn diff(git: &mut Git, args: &Args) {
 }
 
 pub fn write_output(git: &mut Git, args: &Args) {
-    args.values("output").for_each(|path| touch(git.shell, path, Effect::REPLACE));
+    for path in args.values("output") {
+        touch(git.shell, path, Effect::REPLACE);
+    }
 }
 
 pub fn format_patch(git: &mut Git, args: &Args) {

@@ -55,7 +55,7 @@ impl Git<'_, '_> {
         if !pattern.contains('*') {
             return self.change_branch(is_known(pattern).then(|| pattern.into()), change);
         }
-        for branch in self.branches().into_iter().filter(|branch| glob_matches(pattern, &branch.to_string())) {
+        for branch in self.branches().into_iter().filter(|branch| glob_matches(pattern, &**branch)) {
             self.change_branch(Some(branch), RefChange::Set(None));
         }
     }

@@ -24,7 +24,9 @@ impl Effect {
 }
 
 pub fn touch_all(shell: &mut Shell, paths: &[Text], effect: Effect) {
-    paths.iter().for_each(|path| touch(shell, path, effect));
+    for path in paths {
+        touch(shell, path, effect);
+    }
 }
 
 pub fn touch(shell: &mut Shell, path: &Text, effect: Effect) {

@@ -54,8 +54,12 @@ fn transfers(shell: &Shell, args: &Args) -> Vec<(Text, Text)> {
 
 pub fn mv(shell: &mut Shell, args: &Args) {
     let transfers = transfers(shell, args);
-    transfers.iter().for_each(|(source, _)| touch(shell, source, Effect::Delete));
-    transfers.iter().for_each(|(_, name)| touch(shell, name, Effect::Rename { replaces: !args.has("no-clobber") }));
+    for (source, _) in &transfers {
+        touch(shell, source, Effect::Delete);
+    }
+    for (_, name) in &transfers {
+        touch(shell, name, Effect::Rename { replaces: !args.has("no-clobber") });
+    }
 }
 
 pub fn cp(shell: &mut Shell, args: &Args) {
@@ -76,7 +80,11 @@ fn copy(shell: &mut Shell, source: &Text, name: &Text, effect: Effect) {
         return touch(shell, name, effect);
     }
     match entries(shell, source) {
-        Some(entries) => entries.iter().for_each(|entry| touch(shell, &name.child(entry), effect)),
+        Some(entries) => {
+            for entry in &entries {
+                touch(shell, &name.child(entry), effect);
+            }
+        }
         None => touch(shell, &Text::somewhere_below(name), effect),
     }
 }
@@ -135,7 +143,9 @@ pub fn rsync(shell: &mut Shell, args: &Args) {
         {
             let mut gone = entries(shell, &name).unwrap_or_default();
             gone.retain(|entry| kept.binary_search_by(|kept| kept.as_str().cmp(entry)).is_err());
-            gone.iter().for_each(|entry| touch(shell, &name.child(entry), Effect::Delete));
+            for entry in &gone {
+                touch(shell, &name.child(entry), Effect::Delete);
+            }
         }
     }
 }

@@ -37,7 +37,11 @@ pub fn printf(shell: &mut Shell, words: &[Text]) -> Option<Text> {
             text.chars.push_str(before);
             match after.as_bytes().first()? {
                 b'%' => text.chars.push('%'),
-                b's' | b'd' => values.next().into_iter().for_each(|value| text.push(value)),
+                b's' | b'd' => {
+                    if let Some(value) = values.next() {
+                        text.push(value);
+                    }
+                }
                 _ => return None,
             }
             rest = &after[1..];

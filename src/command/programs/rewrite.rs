@@ -61,7 +61,9 @@ pub fn sed(shell: &mut Shell, args: &Args) {
 pub fn awk(shell: &mut Shell, args: &Args) {
     if args.values("include").any(|name| name.starts_with("inplace")) {
         let files = args.after(usize::from(!args.has("file")));
-        files.iter().filter(|word| !word.contains('=')).for_each(|path| touch(shell, path, IN_PLACE));
+        for path in files.iter().filter(|word| !word.contains('=')) {
+            touch(shell, path, IN_PLACE);
+        }
     } else if args.operand(0).is_some_and(|script| script.contains("system(")) {
         shell.run_unknown(true);
     }
@@ -86,7 +88,9 @@ pub fn convert(shell: &mut Shell, args: &Args) {
 }
 
 pub fn output(shell: &mut Shell, args: &Args) {
-    args.values("output").for_each(|path| touch(shell, path, Effect::REPLACE));
+    for path in args.values("output") {
+        touch(shell, path, Effect::REPLACE);
+    }
 }
 
 fn unpack(shell: &mut Shell, dir: Option<&Text>) {
@@ -119,7 +123,9 @@ pub fn unzip(shell: &mut Shell, args: &Args) {
 
 pub fn compress(shell: &mut Shell, args: &Args) {
     if !args.any("stdout list test keep") {
-        args.operands.iter().filter(|path| path.as_str() != "-").for_each(|path| touch(shell, path, Effect::Delete));
+        for path in args.operands.iter().filter(|path| path.as_str() != "-") {
+            touch(shell, path, Effect::Delete);
+        }
     }
 }
 
@@ -136,7 +142,9 @@ pub fn tar(shell: &mut Shell, _: &str, words: &[Text]) -> Status {
         unpack(shell, args.value("directory"));
     } else if args.any("create append update") {
         let archive = args.value("file").filter(|path| path.as_str() != "-");
-        archive.into_iter().for_each(|path| touch(shell, path, Effect::Write { replaces: args.has("create") }));
+        if let Some(path) = archive {
+            touch(shell, path, Effect::Write { replaces: args.has("create") });
+        }
         if args.has("remove-files") && !args.has("directory") {
             touch_all(shell, &args.operands, Effect::Delete);
         }

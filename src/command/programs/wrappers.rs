@@ -85,7 +85,9 @@ pub fn env(shell: &mut Shell, name: &str, words: &[Text]) -> Status {
         if has_dash || args.has("ignore-environment") {
             (shell.state.inherits, shell.state.variables) = (false, Default::default());
         }
-        args.values("unset").for_each(|name| shell.unset(name));
+        for name in args.values("unset") {
+            shell.unset(name);
+        }
         for (name, value) in assignments.iter().filter_map(|word| word.split_once('=')) {
             if is_identifier(name) {
                 shell.state.export(name, value.into());

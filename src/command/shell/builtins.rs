@@ -49,7 +49,9 @@ impl Shell<'_> {
                 Status::Success
             }
             "getopts" => {
-                words.iter().skip(1).take(1).for_each(|name| self.state.set(name, Text::unknown()));
+                if let Some(name) = words.get(1) {
+                    self.state.set(name, Text::unknown());
+                }
                 Status::Either
             }
             _ => {
@@ -183,7 +185,9 @@ impl Shell<'_> {
             None if is_known(input.rest()) && !args.any("a A n N u") => (input.rest(), Status::Failure),
             _ => {
                 self.state.input = Input::new(Text::unknown());
-                args.operands.iter().chain(args.value("a")).for_each(|name| self.state.set(name, Text::unknown()));
+                for name in args.operands.iter().chain(args.value("a")) {
+                    self.state.set(name, Text::unknown());
+                }
                 return Status::Either;
             }
         };

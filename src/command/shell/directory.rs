@@ -54,7 +54,9 @@ impl Shell<'_> {
         let mut flow = self.cd(words);
         if let Some(state) = &mut flow.success {
             state.dir_stack.take_if(|stack| stack.len() >= MAX_STACK);
-            state.dir_stack.iter_mut().for_each(|stack| Rc::make_mut(stack).push(left.clone()));
+            if let Some(stack) = &mut state.dir_stack {
+                Rc::make_mut(stack).push(left.clone());
+            }
         }
         flow
     }

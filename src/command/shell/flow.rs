@@ -221,7 +221,9 @@ impl Shell<'_> {
             out = either(either(out, tested.failure), round.out);
             let Some(again) = round.again else { break };
             self.state = again;
-            step.map(|step| self.arithmetic(step));
+            if let Some(step) = step {
+                self.arithmetic(step);
+            }
             let again = if widens { self.state.clone().merge(state.clone()) } else { self.state.clone() };
             if again == state && was_disturbed == self.machine.disturbed {
                 // If nothing here ends the loop, it waits for something that cannot be seen.
@@ -247,7 +249,9 @@ impl Shell<'_> {
         let hidden = self.frames.pop().unwrap_or_default();
         for state in flow.states() {
             state.arguments = outer.clone();
-            hidden.iter().rev().for_each(|(name, variable)| state.put(name, variable.clone()));
+            for (name, variable) in hidden.iter().rev() {
+                state.put(name, variable.clone());
+            }
         }
         flow
     }

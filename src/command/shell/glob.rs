@@ -2,7 +2,7 @@
 
 use super::Shell;
 use super::budget::Budget;
-use super::expand::{Field, MAX_MATCHED};
+use super::field::{Field, MAX_MATCHED};
 use crate::command::Dialect;
 use crate::command::machine::Presence;
 use crate::command::syntax::{Expansion, Part, Word};
@@ -124,7 +124,9 @@ impl Shell<'_> {
             is_listed = has_wildcard(name) && slash.is_empty();
             if !has_wildcard(name) {
                 self.budget.entries(found.len()).then_some(())?;
-                found.iter_mut().for_each(|path| path.chars.push_str(&piece.replace('\\', "")));
+                for path in &mut found {
+                    path.chars.push_str(&piece.replace('\\', ""));
+                }
                 continue;
             }
             let recurses = piece == "**/" && self.dialect == Dialect::Zsh;
@@ -132,7 +134,7 @@ impl Shell<'_> {
             pending.reverse();
             while let Some(dir) = pending.pop() {
                 for entry in self.list(&self.resolve(&dir)?.path)? {
-                    if (entry.starts_with('.') && !name.starts_with('.')) || !glob_matches(name, &entry) {
+                    if (entry.starts_with('.') && !name.starts_with('.')) || !glob_matches(name, entry.as_str()) {
                         continue;
                     }
                     let path = dir.with(format!("{}{}{slash}", dir.as_str(), entry.as_str()));

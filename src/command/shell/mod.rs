@@ -6,6 +6,7 @@ mod builtins;
 mod condition;
 mod directory;
 mod expand;
+mod field;
 mod flow;
 mod glob;
 mod parameter;

@@ -1,7 +1,7 @@
 //! Variables, and what `${…}` makes of them.
 
 use super::Shell;
-use super::expand::Field;
+use super::field::Field;
 use super::state::Variable;
 use crate::command::Dialect;
 use crate::command::machine::Spot;

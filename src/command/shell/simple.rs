@@ -38,7 +38,9 @@ impl Shell<'_> {
             None => shell.builtin_or_program(&words),
         });
         for state in flow.states() {
-            hidden.iter().rev().for_each(|(name, variable)| state.put(name, variable.clone()));
+            for (name, variable) in hidden.iter().rev() {
+                state.put(name, variable.clone());
+            }
         }
         flow
     }
@@ -113,8 +115,12 @@ impl Shell<'_> {
         let mark = self.jumps.len();
         let mut flow = body(self);
         for state in flow.states().chain(self.jumps[mark..].iter_mut().map(|(_, state)| state)) {
-            input.iter().for_each(|input| state.input = input.clone());
-            output.iter().for_each(|output| state.output = output.clone());
+            if let Some(input) = &input {
+                state.input = input.clone();
+            }
+            if let Some(output) = &output {
+                state.output = output.clone();
+            }
         }
         flow
     }

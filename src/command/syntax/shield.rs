@@ -54,7 +54,9 @@ fn measure(text: &[u8]) -> Result<(), usize> {
 fn blank_data(source: &[u8]) -> Vec<u8> {
     let mut text = source.to_vec();
     let mut blank = |from: usize, to: usize| {
-        text[from..to].iter_mut().filter(|byte| **byte != b'\n').for_each(|byte| *byte = BLANK);
+        for byte in text[from..to].iter_mut().filter(|byte| **byte != b'\n') {
+            *byte = BLANK;
+        }
         to
     };
     let find = |from: usize, wanted: &[u8]| {
