@@ -47,6 +47,9 @@ impl World for Imagined {
     fn config(&self, _: &Worktree, key: &str) -> Vec<String> {
         (key == "alias.again").then(|| "!git again".to_owned()).into_iter().collect()
     }
+    fn remotes(&self, _: &Worktree) -> Vec<String> {
+        vec!["origin".into()]
+    }
     fn branch(&self, _: &Worktree) -> Option<Name> {
         Some("a".into())
     }

@@ -4,7 +4,7 @@ use serde_json::json;
 use super::output::{self, BAD, BOLD, DIM, GOOD, say};
 use super::{Here, Said};
 use crate::model::{
-    Act, Discard, Integration, Name, Op, Paths, Place, RefChange, StashOp, Target, listed, shell_word, shown,
+    Act, Discard, Integration, Name, Op, Paths, Place, RefChange, StashOp, Target, Work, listed, shell_word, shown,
 };
 
 #[derive(clap::Args)]
@@ -85,7 +85,12 @@ fn effect(op: &Op) -> String {
         Op::Delete { paths } => format!("deletes {}", files(paths)),
         Op::Stage { paths, .. } => format!("stages {}", files(paths)),
         Op::Unstage { paths } => format!("unstages {}", files(paths)),
-        Op::Discard(Discard { paths, tracked: true, .. }) => format!("discards the edits of {}", files(paths)),
+        Op::Discard(Discard { paths, work: Work::All | Work::Edits, .. }) => {
+            format!("discards the edits of {}", files(paths))
+        }
+        Op::Discard(Discard { paths, work: Work::Staged, .. }) => {
+            format!("discards the staged edits of {}", files(paths))
+        }
         Op::Discard(Discard { paths, .. }) => format!("discards the untracked files in {}", files(paths)),
         Op::Commit { amend, .. } => if *amend { "amends the last commit" } else { "commits" }.to_owned(),
         Op::Reset { to } => {

@@ -272,7 +272,7 @@ impl<'a> Machine<'a> {
             };
             let pattern =
                 |(before, after): &_| Name::from_path(&below.as_path().join(format!("{before}{glob}{after}")));
-            Paths { include: forms.iter().map(pattern).collect(), ..Paths::default() }
+            Paths { include: forms.iter().map(pattern).collect(), searched: true, ..Paths::default() }
         };
         let nested = self.nested(dir, &site).into_iter().map(|worktree| {
             let mut names = worktree.top.strip_prefix(dir).unwrap_or(&worktree.top).iter();

@@ -5,6 +5,7 @@
 //! caught by git's hook or by comparison.
 
 mod git;
+mod limit;
 mod machine;
 mod options;
 mod programs;
@@ -15,9 +16,9 @@ mod tests;
 mod text;
 mod world;
 
-use std::fmt;
 use std::path::{Path, PathBuf};
 
+pub use limit::{Limit, MAX_BYTES};
 pub use programs::patch_paths;
 pub use world::{FileKind, World};
 
@@ -25,27 +26,12 @@ use self::machine::{Machine, Spot};
 use self::shell::Shell;
 use crate::model::{Act, Op};
 
-/// The longest command that is read.
-pub const MAX_BYTES: usize = 16 << 20;
-
-/// The command is longer than [`MAX_BYTES`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct TooLarge;
-
-impl fmt::Display for TooLarge {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "the command is longer than the limit of {} MiB", MAX_BYTES >> 20)
-    }
-}
-
-impl std::error::Error for TooLarge {}
-
 /// Work out what a shell command would do. Whatever cannot be worked out is an [`Op::Run`].
-pub fn read(text: &str, dialect: Dialect, start: &Start, world: &dyn World) -> Result<Reading, TooLarge> {
+pub fn read(text: &str, dialect: Dialect, start: &Start, world: &dyn World) -> Result<Reading, Limit> {
     if text.len() > MAX_BYTES {
-        return Err(TooLarge);
+        return Err(Limit::Length);
     }
-    Ok(Shell::new(Machine::new(start, world), dialect).read(text))
+    Shell::new(Machine::new(start, world), dialect).read(text)
 }
 
 /// What an editing tool does when it writes or removes `path`.

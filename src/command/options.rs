@@ -28,9 +28,9 @@ impl Declared {
     /// The option that `--<word>` stands for, and whether it is switched on.
     fn long(spec: Spec, word: &str) -> Option<(Self, bool)> {
         let opposite = word.strip_prefix("no-").map_or_else(|| format!("no-{word}"), str::to_owned);
+        // Where an abbreviation is ambiguous the program fails, but an older version of it may not.
         let find = |test: &dyn Fn(&str) -> bool| {
-            let mut found = Self::all(spec).filter(|option| option.spellings().any(|s| s.len() > 1 && test(s)));
-            found.next().filter(|_| found.next().is_none())
+            Self::all(spec).find(|option| option.spellings().any(|s| s.len() > 1 && test(s)))
         };
         (find(&|spelling| spelling == word).map(|option| (option, true)))
             .or_else(|| find(&|spelling| spelling == opposite).map(|option| (option, false)))

@@ -30,6 +30,8 @@ pub trait World {
     fn worktrees(&self, of: &Worktree) -> Vec<Worktree>;
     /// The values of a config key, in the order that git reads them.
     fn config(&self, at: &Worktree, key: &str) -> Vec<String>;
+    fn remotes(&self, at: &Worktree) -> Vec<String>;
+
     /// The checked-out branch.
     fn branch(&self, at: &Worktree) -> Option<Name>;
     /// The branch that `@{-1}` stands for.

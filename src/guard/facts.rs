@@ -3,7 +3,6 @@
 use gix::bstr::ByteSlice;
 
 use crate::model::{Change, Name, Oid, Operation, Paths, Worktree};
-use crate::os::files::{self, Stat};
 use crate::policy::Facts;
 use crate::repo::{Repo, locate};
 
@@ -63,31 +62,10 @@ impl Facts for Repo {
     }
 
     fn is_disposable(&self, at: &Worktree, paths: &Paths) -> bool {
-        !paths.include.is_empty() && paths.include.iter().all(|path| is_disposable(self, at, path, paths))
+        self.is_disposable(at, paths).unwrap_or(false)
     }
 
     fn stashes(&self) -> Vec<Oid> {
         self.stashes().into_iter().map(|stash| stash.commit).collect()
-    }
-}
-
-fn is_disposable(repo: &Repo, at: &Worktree, path: &Name, all: &Paths) -> bool {
-    let stat = Stat::of(&at.absolute(path)).ok();
-    if path.is_empty() || path.is_within(b".git") {
-        return false;
-    } else if stat.is_none() && path.is_glob() {
-        return !repo.has_file(at, &|file| all.contains(file));
-    }
-    let is_dir = stat.is_some_and(|stat| stat.is_dir());
-    let part = |is_dir| repo.ignored_part(at, path, is_dir).ok().flatten();
-    match stat {
-        // What is not there yet may become a directory.
-        None => part(false).or_else(|| part(true)).is_some(),
-        // No snapshot has a file such as `.env`, nor what lies beside the worktrees in `.claude/`.
-        Some(_) => part(is_dir).filter(|part| is_dir || part != path).is_some_and(|part| {
-            let dir = at.absolute(&part);
-            !locate::linked(&repo.common_dir)
-                .any(|worktree| worktree.top.starts_with(&dir) && files::exists(&worktree.top))
-        }),
     }
 }

@@ -83,6 +83,10 @@ impl World for Machine {
         self.guard(at).map(|guard| guard.repo.worktree_values(at, key)).unwrap_or_default()
     }
 
+    fn remotes(&self, at: &Worktree) -> Vec<String> {
+        self.guard(at).map(|guard| guard.repo.config.subsections("remote")).unwrap_or_default()
+    }
+
     fn branch(&self, at: &Worktree) -> Option<Name> {
         self.guard(at).ok()?.repo.tips(at, &[]).ok()?.head?.branch().cloned()
     }

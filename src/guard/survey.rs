@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 
 use super::{Machine, Wiring, outermost};
-use crate::command::{self, Dialect, Ends, Reading, Start, Step, TooLarge, World};
+use crate::command::{self, Dialect, Ends, Limit, Reading, Start, Step, World};
 use crate::model::{Act, Discard, Name, Op, Paths, Place, RefChange, Tool, ToolCall, Worktree};
 use crate::os::files::{self, canonical};
 use crate::repo::locate;
@@ -21,7 +21,7 @@ pub struct Survey {
 
 impl Survey {
     /// `home` is any worktree of the agent's own repository.
-    pub fn of(machine: &Machine, call: &ToolCall, cwd: &Path, home: Option<&Worktree>) -> Result<Self, TooLarge> {
+    pub fn of(machine: &Machine, call: &ToolCall, cwd: &Path, home: Option<&Worktree>) -> Result<Self, Limit> {
         let start = Start {
             dir: canonical(&call.dir.as_ref().map_or_else(|| cwd.to_owned(), |dir| cwd.join(dir))),
             named: call.dir.is_some(),
@@ -135,9 +135,8 @@ fn interpret(machine: &Machine, act: Act, home: Option<&Worktree>) -> Vec<Act> {
         _ => Vec::new(),
     };
     if let (Op::Discard(Discard { ignored: false, .. }), Place::In(at)) = (&act.op, &act.place) {
-        let is_ignored = |inner: &Worktree| {
-            Some(machine.guard(at).ok()?.repo.ignored_part(at, &at.relative(&inner.top)?, true).ok()?.is_some())
-        };
+        let is_ignored =
+            |inner: &Worktree| machine.guard(at).ok()?.repo.is_ignored(at, &at.relative(&inner.top)?, true).ok();
         acts.retain(|act| act.worktree().and_then(is_ignored) == Some(false));
     }
     acts.push(act);
@@ -153,7 +152,7 @@ fn lift_out_of_submodule(act: Act) -> Act {
     let prefix = outer.relative(&inner.top).unwrap_or_default();
     let below = |paths: &Paths| {
         let lifted = |names: &[Name]| names.iter().map(|name| prefix.join(name)).collect();
-        Paths { include: lifted(&paths.include), exclude: lifted(&paths.exclude), computed: paths.computed }
+        Paths { include: lifted(&paths.include), exclude: lifted(&paths.exclude), ..*paths }
     };
     let op = match &act.op {
         Op::Run { .. } | Op::Override(_) => act.op.clone(),

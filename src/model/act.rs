@@ -147,20 +147,44 @@ impl Op {
 }
 
 /// Throw uncommitted work away.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Discard {
     pub paths: Paths,
-    /// Edits of tracked files.
-    pub tracked: bool,
-    pub untracked: bool,
+    pub work: Work,
+    /// Ignored files too.
     pub ignored: bool,
     /// Repositories and worktrees below `paths`, as `git clean -ff` does.
     pub nested: bool,
 }
 
+/// A kind of uncommitted work.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Work {
+    All,
+    /// Any change of a tracked file.
+    Edits,
+    Staged,
+    Untracked,
+    /// The untracked files that lie beside tracked ones.
+    Strays,
+    None,
+}
+
 impl Discard {
+    pub fn of(work: Work, paths: Paths) -> Self {
+        Self { paths, work, ignored: false, nested: false }
+    }
+
     pub fn hits(&self, change: &Change) -> bool {
-        self.paths.contains(&change.path) && if change.untracked { self.untracked } else { self.tracked }
+        let is_hit = match self.work {
+            Work::All => true,
+            Work::Edits => !change.untracked,
+            Work::Staged => change.staged,
+            Work::Untracked => change.untracked,
+            Work::Strays => change.untracked && !change.in_new_dir,
+            Work::None => false,
+        };
+        is_hit && self.paths.contains(&change.path)
     }
 }
 

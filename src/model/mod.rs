@@ -15,7 +15,7 @@ mod site;
 mod time;
 mod worktree;
 
-pub use act::{Act, Discard, Integration, Op, Place, RefChange, StashEntry, StashOp, Target};
+pub use act::{Act, Discard, Integration, Op, Place, RefChange, StashEntry, StashOp, Target, Work};
 pub use agent::{Activity, Agent, Notice, Role, Went};
 pub use call::{Call, Move, Moved, Purpose, Span, Ticket, Touch};
 pub use entry::{Entry, What};

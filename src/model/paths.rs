@@ -13,6 +13,9 @@ pub struct Paths {
     pub exclude: Vec<Name>,
     /// There are further paths, which only running the command would tell.
     pub computed: bool,
+    /// It stands for whichever files a search finds, and so for no new one.
+    #[serde(skip)]
+    pub searched: bool,
 }
 
 impl Paths {

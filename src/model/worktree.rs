@@ -49,6 +49,8 @@ pub struct Change {
     pub staged: bool,
     pub edited: bool,
     pub untracked: bool,
+    /// Nothing in its directory is tracked.
+    pub in_new_dir: bool,
 }
 
 /// Something that git has begun in a worktree and not finished.

@@ -106,7 +106,13 @@ impl Judge<'_> {
         };
         let could_be_hit = |path: &Name| {
             [false, true].into_iter().any(|untracked| {
-                is_hit(&Change { path: path.clone(), staged: !untracked, edited: !untracked, untracked })
+                is_hit(&Change {
+                    path: path.clone(),
+                    staged: !untracked,
+                    edited: !untracked,
+                    untracked,
+                    in_new_dir: false,
+                })
             })
         };
         if !site.edits.iter().any(|edit| rival_of(&edit.path).is_some() && could_be_hit(&edit.path)) {

@@ -1,7 +1,7 @@
 //! `foreign-stash`. All worktrees share one stash, and git asks no hook before it pops.
 
 use super::{Advice, Denial, Judge, Rule, Ruling, Subject};
-use crate::model::{Activity, Oid, Op, Paths, StashEntry, StashOp, StashRecord, Worktree};
+use crate::model::{Activity, Oid, Op, Paths, StashEntry, StashOp, StashRecord, Work, Worktree};
 
 impl<'a> Judge<'a> {
     pub(super) fn stash(&mut self, at: &Worktree, op: &Op) -> Ruling {
@@ -56,7 +56,7 @@ impl<'a> Judge<'a> {
         };
         let cleans = |op: &Op| match op {
             Op::Stash(StashOp::Push { paths, .. }) | Op::Commit { paths, .. } => *paths == Paths::all(),
-            Op::Discard(discard) => discard.tracked && discard.paths == Paths::all(),
+            Op::Discard(discard) => discard.work == Work::Edits && discard.paths == Paths::all(),
             _ => false,
         };
         match self.before(at).filter(|op| dirties(op) || cleans(op)).last() {

@@ -117,7 +117,7 @@ fn op(text: &str) -> Op {
         "run" => Op::Run { named: true },
         "write" => Op::Write { paths, replaces: false },
         "add" => Op::Stage { paths, untracked: true },
-        "discard" => Op::Discard(Discard { paths, tracked: true, ..Discard::default() }),
+        "discard" => Op::Discard(Discard::of(Work::Edits, paths)),
         "commit" | "amend" => Op::Commit { paths: Paths::default(), staged: true, amend: verb == "amend" },
         "reset" => Op::Reset { to: Some(object.to_owned()) },
         "merge" => Op::Integrate(Integration::Merge { commits: true }),

@@ -75,6 +75,11 @@ impl Config {
         self.0.boolean(key).ok().flatten()
     }
 
+    pub fn subsections(&self, section: &str) -> Vec<String> {
+        let sections = self.0.sections_by_name(section).into_iter().flatten();
+        sections.filter_map(|found| Some(found.header().subsection_name()?.to_string())).collect()
+    }
+
     /// Every file that has a say.
     pub fn files(&self) -> Vec<PathBuf> {
         let mut files: Vec<PathBuf> = self.0.sections().filter_map(|section| section.meta().path.clone()).collect();

@@ -11,6 +11,7 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::time::Instant;
 
 use anyhow::Result;
+use gix::AttributeStack;
 use gix::bstr::{BString, ByteSlice};
 use gix::dir::entry::{Kind, Status};
 use gix::index::Entry;
@@ -239,10 +240,8 @@ impl Repo {
         }
         names.sort();
         let repository = self.gix(at)?;
-        let mut excludes = repository.excludes(&gix::index::State::new(self.hash), None, Default::default())?;
-        names.retain(|(name, is_dir)| {
-            !excludes.at_entry(name.as_bstr(), is_dir.then_some(Mode::DIR)).is_ok_and(|found| found.is_excluded())
-        });
+        let mut excludes = excludes(&repository)?;
+        names.retain(|(name, is_dir)| !is_excluded(&mut excludes, name, *is_dir));
         Ok(names.into_iter().map(|(name, _)| name).collect())
     }
 
@@ -271,4 +270,15 @@ impl Repo {
         repository.dirwalk(&index.file, patterns, &AtomicBool::new(false), options, &mut collect)?;
         Ok(collect.0)
     }
+}
+
+/// The ignore rules, as the files on the disk have them.
+pub(super) fn excludes(repository: &gix::Repository) -> Result<AttributeStack<'_>> {
+    Ok(repository.excludes(&gix::index::State::new(repository.object_hash()), None, Default::default())?)
+}
+
+pub(super) fn is_excluded(excludes: &mut AttributeStack<'_>, path: &[u8], is_dir: bool) -> bool {
+    excludes
+        .at_entry(path.as_bstr(), Some(if is_dir { Mode::DIR } else { Mode::FILE }))
+        .is_ok_and(|found| found.is_excluded())
 }

@@ -1,15 +1,16 @@
 //! What is uncommitted in a worktree, and what is ignored.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 use std::os::unix::ffi::OsStringExt;
 use std::path::Path;
 
 use anyhow::Result;
+use gix::AttributeStack;
 use gix::bstr::ByteSlice;
-use gix::index::entry::Mode;
 
-use super::{Blob, Repo};
+use super::scan::{excludes, is_excluded};
+use super::{Blob, Repo, locate};
 use crate::model::{Change, Name, Oid, Paths, Worktree};
 use crate::os::files::{Stat, exists};
 
@@ -57,6 +58,9 @@ impl Repo {
                 note(file.path, |change| change.edited = true);
             }
         }
+        for change in changes.values_mut().filter(|change| change.untracked) {
+            change.in_new_dir = change.path.rsplit_once_str("/").is_some_and(|(dir, _)| !index.tracks(&Name::new(dir)));
+        }
         Ok(changes.into_values().collect())
     }
 
@@ -68,18 +72,49 @@ impl Repo {
         })
     }
 
-    /// The shortest leading part of `path` that is ignored: a directory above it, or itself.
-    pub fn ignored_part(&self, at: &Worktree, path: &Name, is_dir: bool) -> Result<Option<Name>> {
+    pub fn is_ignored(&self, at: &Worktree, path: &Name, is_dir: bool) -> Result<bool> {
         let repository = self.gix(at)?;
-        let no_index = gix::index::State::new(self.hash);
-        let mut excludes = repository.excludes(&no_index, None, Default::default())?;
-        for end in path.find_iter("/").chain([path.len()]) {
-            let part = Name::new(&path[..end]);
-            let mode = if end < path.len() || is_dir { Mode::DIR } else { Mode::FILE };
-            if excludes.at_entry(part.as_bstr(), Some(mode))?.is_excluded() {
-                return Ok((!self.index(at)?.tracks(path)).then_some(part));
+        let part = ignored_part(&mut excludes(&repository)?, path, is_dir);
+        Ok(part.is_some() && !self.index(at)?.tracks(path))
+    }
+
+    /// Whether all of `paths` is ignored build output, or a new ignored file.
+    pub fn is_disposable(&self, at: &Worktree, paths: &Paths) -> Result<bool> {
+        if paths.include.is_empty() || paths.include.iter().any(|path| path.is_empty() || path.is_within(b".git")) {
+            return Ok(false);
+        }
+        let repository = self.gix(at)?;
+        let (mut excludes, mut dirs, mut is_open) = (excludes(&repository)?, BTreeSet::new(), false);
+        for path in &paths.include {
+            let mut part = |is_dir| ignored_part(&mut excludes, path, is_dir);
+            match Stat::of(&at.absolute(path)) {
+                Err(_) if paths.searched => is_open = true,
+                // What is not there yet may become a directory.
+                Err(_) if part(false).or_else(|| part(true)).is_some() => {}
+                Err(_) => return Ok(false),
+                // No snapshot has a file that is ignored by its own name, such as `.env`.
+                Ok(stat) => match part(stat.is_dir()).filter(|part| stat.is_dir() || part != path) {
+                    Some(dir) => _ = dirs.insert(at.absolute(&dir)),
+                    None => return Ok(false),
+                },
             }
         }
-        Ok(None)
+        // Nor has one what lies beside the worktrees in `.claude/`.
+        let holds =
+            |worktree: Worktree| worktree.top.ancestors().any(|dir| dirs.contains(dir)) && exists(&worktree.top);
+        if !dirs.is_empty() && locate::linked(&self.common_dir).any(holds) {
+            return Ok(false);
+        } else if is_open {
+            return Ok(!self.has_file(at, &|file| paths.contains(file)));
+        }
+        let index = self.index(at)?;
+        Ok(!paths.include.iter().any(|path| index.tracks(path)))
     }
+}
+
+/// The shortest leading part of `path` that is ignored: a directory above it, or itself.
+fn ignored_part(excludes: &mut AttributeStack<'_>, path: &Name, is_dir: bool) -> Option<Name> {
+    let mut ends = path.find_iter("/").chain([path.len()]);
+    let end = ends.find(|end| is_excluded(excludes, &path[..*end], *end < path.len() || is_dir))?;
+    Some(Name::new(&path[..end]))
 }

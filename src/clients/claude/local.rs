@@ -41,9 +41,7 @@ pub fn set_excluded(repo: &Repo, excluded: bool) -> Result<()> {
     let old = std::fs::read(&file).unwrap_or_default();
     let new = if !excluded {
         old.replace(EXCLUDED, "")
-    } else if repo.ignored_part(&repo.primary(), &Name::from(LOCAL_SETTINGS), false)?.is_some()
-        || old.contains_str(EXCLUDED)
-    {
+    } else if repo.is_ignored(&repo.primary(), &Name::from(LOCAL_SETTINGS), false)? || old.contains_str(EXCLUDED) {
         return Ok(());
     } else {
         // In front, because the last line may lack its newline.

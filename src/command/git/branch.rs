@@ -12,6 +12,8 @@ pub fn branch(git: &mut Git, args: &Args) {
     let forced = args.any("force M C");
     if args.has("show-current") {
         git.printed = git.current_branch().map(|branch| Text::from(branch.to_string()).line());
+    } else if args.has("delete-merged") {
+        git.unknown();
     } else if args.any("set-upstream-to unset-upstream edit-description") {
         let branch = if args.operands.is_empty() { git.current_branch() } else { named(git, 0) };
         git.emit(branch.map_or(Op::Unowned, |branch| Op::Config { key: format!("branch.{branch}") }));
@@ -22,23 +24,11 @@ pub fn branch(git: &mut Git, args: &Args) {
             git.change_branch(named(git, index), RefChange::Delete);
         }
     } else if args.any("move M copy C") && !args.operands.is_empty() {
-        let current = git.current_branch();
         let (old, new) = match args.operands.len() {
-            1 => (current.clone(), named(git, 0)),
+            1 => (git.current_branch(), named(git, 0)),
             _ => (named(git, 0), named(git, 1)),
         };
-        if old.is_some() && old == new {
-            return;
-        }
-        let moves = args.any("move M");
-        if moves {
-            git.change_branch(old.clone(), RefChange::Delete);
-        }
-        let change = if forced { RefChange::Set(old.as_ref().map(Name::to_string)) } else { RefChange::Create };
-        git.change_branch(new.clone(), change);
-        if moves && old.is_some() && old == current {
-            git.switch(new.map_or(Target::Computed, Target::Branch));
-        }
+        if args.any("move M") { git.rename(old, new, forced) } else { git.copy(old, new, forced) }
     } else if !args.operands.is_empty() && !args.any("remotes all") {
         let start = revision(args.operand(1).unwrap_or("HEAD"));
         git.change_branch(named(git, 0), if forced { RefChange::Set(start) } else { RefChange::Create });
@@ -46,6 +36,25 @@ pub fn branch(git: &mut Git, args: &Args) {
 }
 
 impl Git<'_, '_> {
+    fn copy(&mut self, old: Option<Name>, new: Option<Name>, forced: bool) {
+        if old.is_none() || old != new {
+            let change = if forced { RefChange::Set(old.as_ref().map(Name::to_string)) } else { RefChange::Create };
+            self.change_branch(new, change);
+        }
+    }
+
+    fn rename(&mut self, old: Option<Name>, new: Option<Name>, forced: bool) {
+        if old.is_some() && old == new {
+            return;
+        }
+        let is_current = old.is_some() && old == self.current_branch();
+        self.change_branch(old.clone(), RefChange::Delete);
+        self.copy(old, new.clone(), forced);
+        if is_current {
+            self.switch(new.map_or(Target::Computed, Target::Branch));
+        }
+    }
+
     /// The worktree whose HEAD a ref name stands for.
     fn head_named(&self, name: &str) -> Option<Site> {
         if is_head(name) {
@@ -105,6 +114,21 @@ pub fn update_ref(git: &mut Git, args: &Args) {
         (Some(name), _) if args.has("d") => git.update(name, RefChange::Delete, follows),
         (Some(name), Some(value)) => git.update(name, set_to(value), follows),
         (Some(words), None) if !is_known(words) => git.unknown(),
+        _ => {}
+    }
+}
+
+pub fn refs(git: &mut Git, args: &Args) {
+    let follows = !args.has("no-deref");
+    match (args.operand(0), args.operand(1), args.operand(2)) {
+        (Some("create"), Some(name), _) => git.update(name, RefChange::Create, follows),
+        (Some("update"), Some(name), Some(value)) => git.update(name, set_to(value), follows),
+        (Some("delete"), Some(name), _) => git.update(name, RefChange::Delete, follows),
+        (Some("rename"), Some(old), Some(new)) => {
+            git.update(old, RefChange::Delete, false);
+            git.update(new, RefChange::Create, false);
+        }
+        (Some("migrate"), ..) => git.emit(Op::Unowned),
         _ => {}
     }
 }

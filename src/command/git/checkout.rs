@@ -3,7 +3,7 @@
 use super::context::{Git, is_head, revision};
 use crate::command::options::Args;
 use crate::command::text::{BELOW, Text, has_wildcard, is_among, is_known, known};
-use crate::model::{Name, Op, Paths, RefChange, Target};
+use crate::model::{Discard, Name, Op, Paths, RefChange, Target, Work};
 
 /// The branch that `-b`, `-B`, `--orphan` or `--track` makes, which may be computed.
 fn new_branch(args: &Args) -> Option<(Option<Name>, RefChange)> {
@@ -22,7 +22,8 @@ fn new_branch(args: &Args) -> Option<(Option<Name>, RefChange)> {
 impl Git<'_, '_> {
     /// Whether checking out `name` would make it from the remote branch of that name.
     pub fn is_guessed(&self, name: &str) -> bool {
-        ["origin", "upstream"].iter().any(|remote| self.resolve_ref(&format!("refs/remotes/{remote}/{name}")).is_some())
+        let mut remotes = self.repository.iter().flat_map(|at| self.shell.machine.world.remotes(at));
+        remotes.any(|remote| self.resolve_ref(&format!("refs/remotes/{remote}/{name}")).is_some())
     }
 
     /// What checking out `word` points HEAD at. `None` if it is no revision.
@@ -116,8 +117,11 @@ pub fn reset(git: &mut Git, args: &Args) {
     let to = args.operand(0).filter(|to| !is_head(to));
     if args.has("hard") {
         git.discard(Paths::all());
-    } else if args.has("merge") && to.is_none() {
-        git.emit(Op::Conclude { abort: true });
+    } else if args.has("merge") {
+        if to.is_none() {
+            git.emit(Op::Conclude { abort: true });
+        }
+        git.emit(Op::Discard(Discard::of(Work::Staged, Paths::all())));
     } else if !args.has("soft") {
         git.emit(Op::Unstage { paths: Paths::all() });
     }
@@ -130,6 +134,7 @@ pub fn bisect(git: &mut Git, args: &Args) {
     match args.operand(0) {
         None => {}
         Some(subcommand) if is_among(subcommand, "log terms view visualize help") => {}
+        Some("start") if args.operands.iter().any(|word| word.as_str() == "--no-checkout") => git.emit(Op::Unowned),
         Some("reset") => git.switch(Target::Computed),
         Some(subcommand) => {
             git.switch(Target::Detached);

@@ -6,7 +6,7 @@ use crate::command::Dialect;
 use crate::command::machine::{Presence, Site, Spot};
 use crate::command::shell::{Head, Shell};
 use crate::command::text::{Text, known};
-use crate::model::{Discard, Name, Op, Paths, Place, RefChange, StashOp, Target, Worktree};
+use crate::model::{Discard, Name, Op, Paths, Place, RefChange, StashOp, Target, Work, Worktree};
 
 pub struct Git<'s, 'a> {
     pub shell: &'s mut Shell<'a>,
@@ -132,7 +132,7 @@ impl<'s, 'a> Git<'s, 'a> {
     }
 
     pub fn discard_files(&mut self, paths: Paths) {
-        self.emit(Op::Discard(Discard { paths, tracked: true, ..Default::default() }));
+        self.emit(Op::Discard(Discard::of(Work::Edits, paths)));
     }
 
     /// Record that git does something here which cannot be told.

@@ -3,7 +3,7 @@
 use super::context::{Git, is_head, revision};
 use crate::command::options::{Args, Spec};
 use crate::command::text::{Text, known};
-use crate::model::{Integration, Name, Op, RefChange, Target};
+use crate::model::{Integration, Name, Op, Paths, RefChange, Target};
 
 pub const PICK: Spec =
     "continue skip abort quit n|no-commit m|mainline= strategy= X|strategy-option= S|gpg-sign? cleanup=";
@@ -80,6 +80,9 @@ pub fn history(git: &mut Git, args: &Args) {
     let Some(commit) = args.operand(1) else { return };
     let update_refs = args.value("update-refs").is_none_or(|which| which.as_str() != "head");
     let parent = revision(commit).map(|commit| format!("{commit}^"));
+    if args.operand(0) == Some("fixup") {
+        git.emit(Op::Commit { paths: Paths::default(), staged: true, amend: false });
+    }
     // The commit itself is rewritten or dropped, and only those after it are replayed.
     git.emit(Op::Rebase { upstream: revision(commit), onto: parent, update_refs });
 }

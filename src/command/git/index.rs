@@ -1,25 +1,32 @@
 //! Verbs that change the index and the files, and `commit`.
 
 use super::context::Git;
+use super::pathspec::or_here;
 use crate::command::machine::Presence;
 use crate::command::options::Args;
 use crate::command::programs::{Effect, touch};
 use crate::command::text::{Text, basename, is_among, known};
-use crate::model::{Discard, Op, Paths, ignore_patterns};
+use crate::model::{Discard, Op, Paths, Work, ignore_patterns};
 
 pub fn write_somewhere(git: &mut Git) {
     git.emit(Op::Write { paths: Paths::computed(), replaces: false });
 }
 
 pub fn add(git: &mut Git, args: &Args) {
+    if args.has("resolved") {
+        return git.emit(Op::Stage { paths: Paths::computed(), untracked: false });
+    }
     let chosen = git.chosen(args, &args.operands);
-    let paths =
-        if args.operands.is_empty() && !chosen.computed && args.any("all update") { Paths::all() } else { chosen };
+    let paths = if args.operands.is_empty() && !chosen.computed && args.any("all update no-ignore-removal") {
+        Paths::all()
+    } else {
+        chosen
+    };
     git.emit(Op::Stage { paths, untracked: !args.any("update renormalize patch edit") });
 }
 
 pub fn rm(git: &mut Git, args: &Args) {
-    let paths = git.chosen(args, &args.operands);
+    let paths = git.chosen(args, &or_here(&args.operands));
     if args.has("cached") {
         return git.emit(Op::Unstage { paths });
     }
@@ -41,8 +48,13 @@ pub fn clean(git: &mut Git, args: &Args) {
     if !args.any("force interactive") && git.flag("clean.requireForce") != Some(false) {
         return;
     }
-    let here = [Text::from(".")];
-    let mut paths = git.chosen(args, if args.operands.is_empty() { &here } else { &args.operands });
+    let mut paths = git.chosen(args, &or_here(&args.operands));
+    let enters_dirs = args.has("d") || !args.operands.is_empty();
+    let work = match args.has("X") {
+        true => Work::None,
+        false if enters_dirs || git.here() != Paths::all() => Work::Untracked,
+        false => Work::Strays,
+    };
     // With `-X` a pattern adds to what is removed.
     for pattern in args.values("exclude").filter(|_| !args.has("X")) {
         let Some(pattern) = known(pattern) else {
@@ -51,13 +63,8 @@ pub fn clean(git: &mut Git, args: &Args) {
         };
         paths.exclude.extend(ignore_patterns(pattern.as_bytes()));
     }
-    git.emit(Op::Discard(Discard {
-        paths,
-        tracked: false,
-        untracked: !args.has("X"),
-        ignored: args.any("x X"),
-        nested: args.count("force") > 1 && (args.has("d") || !args.operands.is_empty()),
-    }));
+    let nested = args.count("force") > 1 && enters_dirs;
+    git.emit(Op::Discard(Discard { paths, work, ignored: args.any("x X"), nested }));
 }
 
 pub fn commit(git: &mut Git, args: &Args) {
@@ -119,8 +126,10 @@ pub fn merge_file(git: &mut Git, args: &Args) {
 }
 
 pub fn sparse_checkout(git: &mut Git, args: &Args) {
-    if args.operand(0).is_some_and(|subcommand| !is_among(subcommand, "list check-rules")) {
-        write_somewhere(git);
+    match args.operand(0) {
+        None | Some("list" | "check-rules") => {}
+        Some("clean") => git.emit(Op::Discard(Discard::of(Work::All, Paths::computed()))),
+        Some(_) => write_somewhere(git),
     }
 }
 

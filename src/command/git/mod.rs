@@ -23,7 +23,8 @@ use super::shell::{Shell, Status};
 use super::text::{Text, is_known};
 use crate::model::Op;
 
-const GLOBAL: Spec = "+C= c= git-dir= work-tree= namespace= config-env= attr-source= super-prefix= bare v|version";
+const GLOBAL: Spec = "+C= c= git-dir= work-tree= namespace= config-env= attr-source= super-prefix= \
+    shallow-file= bare icase-pathspecs v|version";
 
 /// How many aliases may lead to one another.
 const MAX_ALIASES: usize = 8;
@@ -49,7 +50,7 @@ fn invoke(shell: &mut Shell, words: &[Text], aliases_left: usize) -> Status {
     }
     let Some(verb) = table::find(name) else { return alias(shell, name, words, aliases_left) };
     let args = Args::parse(verb.options, words);
-    if args.help || args.any(verb.only_reads) || (verb.is_query && !shell.is_heard()) {
+    if args.help || args.any(verb.only_reads) || (verb.is_query && !shell.is_heard() && !args.has("output")) {
         return unheard(shell);
     }
     let mut git = Git::new(shell);
@@ -65,6 +66,9 @@ fn apply_global(shell: &mut Shell, global: &Args) -> Option<()> {
     }
     if global.has("bare") && shell.environment("GIT_DIR").is_none() {
         shell.state.export("GIT_DIR", ".".into());
+    }
+    if global.has("icase-pathspecs") {
+        shell.state.export("GIT_ICASE_PATHSPECS", "1".into());
     }
     for (option, variable) in [("git-dir", "GIT_DIR"), ("work-tree", "GIT_WORK_TREE")] {
         if let Some(path) = global.value(option) {
@@ -84,7 +88,8 @@ fn apply_global(shell: &mut Shell, global: &Args) -> Option<()> {
 fn alias(shell: &mut Shell, name: &str, words: &[Text], aliases_left: usize) -> Status {
     let is_followed = is_known(name) && aliases_left > 0;
     let git = Git::new(shell);
-    let Some(expansion) = is_followed.then(|| git.config(&format!("alias.{name}")).pop()).flatten() else {
+    let look_up = |form: &str| git.config(&format!("alias.{name}{form}")).pop();
+    let Some(expansion) = is_followed.then(|| look_up(".command").or_else(|| look_up(""))).flatten() else {
         let site = git.head.clone();
         shell.act(site, Op::Run { named: is_known(name) });
         shell.machine.disturbed = true;

@@ -2,10 +2,11 @@
 
 use std::path::Path;
 
+use super::config::is_true;
 use super::context::Git;
 use crate::command::machine::{Spot, normalize};
 use crate::command::options::Args;
-use crate::command::text::{BELOW, Text, is_known};
+use crate::command::text::{BELOW, Text, has_wildcard, is_known};
 use crate::model::{Name, Paths};
 
 #[derive(Default)]
@@ -24,7 +25,9 @@ fn split_magic(spec: &str) -> (Magic, &str) {
             match word {
                 "top" => magic.top = true,
                 "exclude" => magic.exclude = true,
-                "literal" | "glob" => {}
+                "literal" => {}
+                // Its single `*` stops at a slash.
+                "glob" => magic.selective |= has_wildcard(path) && !path.contains("**"),
                 _ => magic.selective = true,
             }
         }
@@ -34,6 +37,12 @@ fn split_magic(spec: &str) -> (Magic, &str) {
     let signs = &rest[..rest.len() - path.len()];
     (magic.top, magic.exclude) = (signs.contains('/'), signs.contains(['!', '^']));
     (magic, path.strip_prefix(':').unwrap_or(path))
+}
+
+/// For `rm` and `clean`. Other verbs take a list of nothing but exclusions to start from the whole worktree.
+pub fn or_here(specs: &[Text]) -> Vec<Text> {
+    let here = specs.iter().all(|spec| split_magic(spec).0.exclude).then(|| ".".into());
+    here.into_iter().chain(specs.iter().cloned()).collect()
 }
 
 impl Git<'_, '_> {
@@ -49,6 +58,7 @@ impl Git<'_, '_> {
 
     pub fn paths(&self, specs: &[Text]) -> Paths {
         let mut paths = Paths::default();
+        let ignores_case = self.shell.environment("GIT_ICASE_PATHSPECS").is_some_and(|value| is_true(&value));
         let mut only_excludes = !specs.is_empty();
         for spec in specs {
             let (magic, path) = split_magic(spec);
@@ -56,6 +66,7 @@ impl Git<'_, '_> {
             let path = path.replace(BELOW, "*");
             if !is_known(&path)
                 || magic.selective
+                || ignores_case
                 || self.root.is_none()
                 || (self.dir.is_none() && !magic.top && !path.starts_with('/'))
             {
@@ -70,7 +81,7 @@ impl Git<'_, '_> {
                 paths.include.extend(self.below_root(&path, magic.top));
             }
         }
-        if only_excludes { Paths { exclude: paths.exclude, ..self.here() } } else { paths }
+        if only_excludes { Paths { exclude: paths.exclude, ..Paths::all() } } else { paths }
     }
 
     /// `None` if the path lies outside the worktree, which git refuses.

@@ -42,6 +42,7 @@ pub fn ls_files(git: &mut Git, args: &Args) {
 }
 
 pub fn diff(git: &mut Git, args: &Args) {
+    write_output(git, args);
     if args.has("name-only") {
         print_paths(git, args);
     }

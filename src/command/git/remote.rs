@@ -9,7 +9,7 @@ use crate::model::{Integration, Name, Op, RefChange, Worktree};
 
 pub const FETCH: Spec = "dry-run all multiple r|rebase? ff ff-only squash commit depth= deepen= shallow-since= \
     shallow-exclude= j|jobs= refmap= filter= upload-pack= negotiation-tip= o|server-option= s|strategy= \
-    X|strategy-option= S|gpg-sign?";
+    X|strategy-option= S|gpg-sign? negotiation-restrict= negotiation-include= cleanup=";
 
 /// `[+]source[:destination]`.
 struct Refspec<'a> {
@@ -69,6 +69,9 @@ pub fn fetch(git: &mut Git, args: &Args) {
     git.shell.machine.disturbed = true;
     // Configured refspecs that update local branches are a mirror's, and its `fetch` must keep working.
     let Some((remote, refspecs)) = args.operands.split_first().filter(|_| !args.any("all multiple")) else { return };
+    if args.values("refmap").any(|map| Refspec::parse(map).destination.and_then(branch_part).is_some()) {
+        git.unknown();
+    }
     for refspec in refspecs.iter().map(|text| Refspec::parse(text)) {
         if let Some(branch) = refspec.destination.and_then(branch_part) {
             let to = git.is_this_repository(remote).then(|| revision(refspec.source)).flatten();

@@ -107,6 +107,9 @@ fn make_repository(git: &mut Git, path: &Text) {
 }
 
 pub fn init(git: &mut Git, args: &Args) {
+    if args.has("separate-git-dir") && args.operands.is_empty() && git.repository.is_some() && git.dir == git.root {
+        return git.emit(Op::Administer { removes: true });
+    }
     let path = args.operands.first().cloned().or_else(|| git.shell.environment("GIT_DIR"));
     make_repository(git, &path.unwrap_or_else(|| ".".into()));
 }

@@ -73,8 +73,12 @@ fn record(shell: &mut Shell, site: Site, paths: Paths, effect: Effect) {
         Effect::Delete => (false, true),
     };
     let earlier = match last.map(|last| &mut last.op) {
-        Some(Op::Delete { paths }) if deletes => paths,
-        Some(Op::Write { paths, replaces: same }) if !deletes && *same == replaces => paths,
+        Some(Op::Delete { paths: earlier }) if deletes && earlier.searched == paths.searched => earlier,
+        Some(Op::Write { paths: earlier, replaces: same })
+            if !deletes && *same == replaces && earlier.searched == paths.searched =>
+        {
+            earlier
+        }
         _ => return shell.act(site, if deletes { Op::Delete { paths } } else { Op::Write { paths, replaces } }),
     };
     earlier.include.extend(paths.include);

@@ -1,7 +1,8 @@
 //! The limits that keep reading quick, whatever the command. Past any of them, things are unknown.
 
-/// How deeply commands, functions, substitutions and nested shells may nest.
-const MAX_DEPTH: usize = 100;
+/// How deeply commands, functions, substitutions and nested shells may nest. Only recursion gets this far:
+/// the parser takes 100 levels, and most count twice here.
+const MAX_DEPTH: usize = 220;
 /// Commands that one outermost loop or function call may run, and all of them together.
 const REPEATS_EACH: usize = 4_000;
 const REPEATS_IN_ALL: usize = 20_000;
@@ -41,7 +42,7 @@ impl Budget {
 
     /// Whether a script at this depth is likely to be running itself.
     pub fn is_deep(&self) -> bool {
-        self.depth > MAX_DEPTH / 8
+        self.depth > 12
     }
 
     pub fn leave(&mut self) {

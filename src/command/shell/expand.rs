@@ -3,9 +3,9 @@
 use super::Shell;
 use super::field::Field;
 use super::glob::braces;
-use crate::command::Dialect;
 use crate::command::syntax::{Expansion, Operator, Part, Word};
 use crate::command::text::Text;
+use crate::command::{Dialect, Limit};
 
 #[derive(Default)]
 struct Fields {
@@ -130,6 +130,10 @@ impl Shell<'_> {
             }
             Expansion::Arithmetic(word) => self.arithmetic(word).map_or_else(Text::unknown, |n| n.to_string().into()),
             Expansion::Unknown => Text::unknown(),
+            Expansion::TooDeep => {
+                self.past = Some(Limit::Nesting);
+                Text::unknown()
+            }
         }]
     }
 }

@@ -69,6 +69,10 @@ impl Shell<'_> {
             }
             Node::Case { subject, arms } => return self.case(subject, arms),
             Node::Unknown => return self.give_up(),
+            Node::Past(limit) => {
+                self.past = Some(*limit);
+                Status::Never
+            }
             Node::Pipeline(stages) => self.pipeline(stages),
             Node::Subshell(inner) => self.subshell(inner),
             Node::Background(inner) => {

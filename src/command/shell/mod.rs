@@ -23,7 +23,7 @@ use self::budget::Budget;
 use self::state::{Flow, Functions, State, Variable};
 use super::machine::{Machine, Site, Spot};
 use super::text::{BELOW, HOLE, Text};
-use super::{Dialect, Ends, Reading, Step, syntax};
+use super::{Dialect, Ends, Limit, Reading, Step, syntax};
 use crate::model::{Act, Name, Op};
 
 /// How many characters of a step's words are kept.
@@ -58,6 +58,8 @@ pub struct Shell<'a> {
     /// How the last command substitution ended.
     substituted: Status,
     steps: Vec<Step>,
+    /// A limit that some text was found to be past.
+    past: Option<Limit>,
 }
 
 impl<'a> Shell<'a> {
@@ -75,10 +77,11 @@ impl<'a> Shell<'a> {
             testing: false,
             substituted: Status::Success,
             steps: Vec::new(),
+            past: None,
         }
     }
 
-    pub fn read(mut self, script: &str) -> Reading {
+    pub fn read(mut self, script: &str) -> Result<Reading, Limit> {
         let flow = self.script(script);
         // Clients note the directory only after a command that succeeded.
         let last = flow.success.as_ref().or(flow.failure.as_ref());
@@ -89,13 +92,13 @@ impl<'a> Shell<'a> {
             None => Ends::Unmoved,
         };
         self.finish(flow, 0);
-        Reading { steps: self.steps, ends }
+        self.past.map_or(Ok(Reading { steps: self.steps, ends }), Err)
     }
 
     /// Run a script in this shell.
     fn script(&mut self, script: &str) -> Flow {
         // Even an empty script costs a parser.
-        if !self.budget.bytes(script.len() + 1024) {
+        if self.past.is_some() || !self.budget.bytes(script.len() + 1024) {
             return self.give_up();
         }
         let run = |shell: &mut Self| shell.run(&syntax::parse(script, shell.dialect), shell.state.clone());

@@ -9,7 +9,7 @@ use shuck_parser::parser::{Parser, ShellDialect};
 use super::shield::shield;
 use super::word::{Quoting, Scanner};
 use super::{Arm, Assignment, Expansion, Node, Part, Redirect, Value, Word};
-use crate::command::Dialect;
+use crate::command::{Dialect, Limit};
 
 /// How often a script with a syntax error is cut short and parsed again.
 const MAX_ATTEMPTS: usize = 3;
@@ -21,7 +21,8 @@ pub fn parse(script: &str, dialect: Dialect) -> Node {
         match parse_cleanly(source, dialect) {
             Ok(node) if source.len() == script.len() => return node,
             Ok(node) => return Node::List(vec![node, Node::Unknown]),
-            Err(offset) => {
+            Err(Fault::Past(limit)) => return Node::Past(limit),
+            Err(Fault::SyntaxAt(offset)) => {
                 let before = &source.as_bytes()[..offset.min(source.trim_end().len())];
                 source = &source[..before.iter().rposition(|&byte| byte == b'\n').unwrap_or(0)];
             }
@@ -30,23 +31,37 @@ pub fn parse(script: &str, dialect: Dialect) -> Node {
     Node::Unknown
 }
 
-/// Fails with the offset of the first error.
-fn parse_cleanly(source: &str, dialect: Dialect) -> Result<Node, usize> {
+enum Fault {
+    SyntaxAt(usize),
+    Past(Limit),
+}
+
+fn parse_cleanly(source: &str, dialect: Dialect) -> Result<Node, Fault> {
     let theirs = match dialect {
         Dialect::Bash => ShellDialect::Bash,
         Dialect::Zsh => ShellDialect::Zsh,
     };
-    let mut shielded = shield(source)?;
+    let mut shielded = shield(source).map_err(Fault::Past)?;
     if dialect == Dialect::Zsh && shielded.contains(">! ") {
         // shuck takes the `!` for the file. Words are read from the source, so quoted text is not affected.
         shielded = shielded.replace(">! ", ">  ").into();
     }
     // The parser is young, and a command must not be refused for tripping it.
-    let parsed = std::panic::catch_unwind(|| Parser::with_dialect(&shielded, theirs).parse()).map_err(|_| 0_usize)?;
+    let parsed =
+        std::panic::catch_unwind(|| Parser::with_dialect(&shielded, theirs).parse()).map_err(|_| Fault::SyntaxAt(0))?;
     if parsed.is_err() {
-        return Err(parsed.diagnostics.first().map_or(0, |diagnostic| diagnostic.span.start.offset()));
+        let offset = parsed.diagnostics.first().map_or(0, |diagnostic| diagnostic.span.start.offset());
+        let limit = parsed.diagnostics.iter().find_map(|diagnostic| limit_in(&diagnostic.message));
+        return Err(limit.map_or(Fault::SyntaxAt(offset), Fault::Past));
     }
     Ok(Lowering { source, dialect }.list(&parsed.file.body))
+}
+
+/// Only their words tell shuck's own limits from syntax errors.
+fn limit_in(message: &str) -> Option<Limit> {
+    let limits =
+        [("nesting too deep", Limit::Nesting), ("chained operators", Limit::Code), ("fuel exhausted", Limit::Code)];
+    limits.into_iter().find_map(|(words, limit)| message.contains(words).then_some(limit))
 }
 
 fn range(span: ast::Span) -> Range<usize> {

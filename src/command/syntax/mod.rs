@@ -9,6 +9,8 @@ use std::rc::Rc;
 pub use lower::parse;
 pub use word::is_identifier;
 
+use super::Limit;
+
 pub enum Node {
     /// `export` and its like keep their `name=value` operands in `declared`.
     Simple {
@@ -56,6 +58,7 @@ pub enum Node {
     Arithmetic(Word),
     /// Text that did not parse.
     Unknown,
+    Past(Limit),
 }
 
 pub struct Arm {
@@ -125,6 +128,7 @@ pub enum Expansion {
     Process(String),
     Arithmetic(Word),
     Unknown,
+    TooDeep,
 }
 
 #[derive(Debug)]

@@ -6,30 +6,32 @@
 
 use std::borrow::Cow;
 
+use crate::command::Limit;
+
 /// How many brackets of one kind may be open.
-const MAX_OPEN: usize = 128;
-/// How often the prefixes that the parser recurses on may occur before a `;` or `}`.
+const MAX_OPEN: usize = 48;
+/// How many `time`, `coproc` and function headers may stand before one command. The parser recurses on each.
 const MAX_PREFIXES: usize = 32;
-const PREFIXES: [&[u8]; 5] = [b"time ", b"time\t", b"coproc", b"function", b"()"];
+
 /// The limit on brackets times bytes of code. It allows 1 MiB of plain words, or 64 KiB with a thousand brackets.
 const MAX_WORK: usize = 1 << 26;
 
 const BLANK: u8 = b'_';
 
-/// The text to parse in place of `source`, with everything at the same offset. Fails with the offset of a limit.
-pub fn shield(source: &str) -> Result<Cow<'_, str>, usize> {
+/// The text to parse in place of `source`, with everything at the same offset.
+pub fn shield(source: &str) -> Result<Cow<'_, str>, Limit> {
+    let measure = |text: &[u8]| count_brackets(text).and_then(|()| count_prefixes(text));
     if measure(source.as_bytes()).is_ok() {
         return Ok(source.into());
     }
     let blanked = blank_data(source.as_bytes());
     measure(&blanked)?;
-    String::from_utf8(blanked).map(Cow::Owned).map_err(|_| 0)
+    Ok(String::from_utf8(blanked).expect("data is blanked in whole characters").into())
 }
 
-fn measure(text: &[u8]) -> Result<(), usize> {
-    let (mut open, mut brackets, mut prefixes, mut code) = ([0_usize; 3], 64, 0, 0);
+fn count_brackets(text: &[u8]) -> Result<(), Limit> {
+    let (mut open, mut brackets, mut code) = ([0_usize; 3], 64, 0);
     for (at, byte) in text.iter().enumerate().filter(|(_, byte)| !matches!(**byte, BLANK | b'\n')) {
-        let rest = &text[at..];
         if let Some(kind) = b"({[".iter().position(|bracket| bracket == byte) {
             open[kind] += 1;
             brackets += 1;
@@ -37,14 +39,42 @@ fn measure(text: &[u8]) -> Result<(), usize> {
             open[kind] = open[kind].saturating_sub(usize::from(!text[..at].ends_with(b"\\")));
         }
         code += 1;
-        brackets += usize::from(rest.starts_with(b"<<"));
+        brackets += usize::from(text[at..].starts_with(b"<<"));
+        if open.iter().any(|&count| count > MAX_OPEN) {
+            return Err(Limit::Nesting);
+        } else if brackets * code > MAX_WORK {
+            return Err(Limit::Code);
+        }
+    }
+    Ok(())
+}
+
+fn count_prefixes(text: &[u8]) -> Result<(), Limit> {
+    let (mut prefixes, mut awaits_body) = (0, false);
+    for (at, byte) in text.iter().enumerate() {
+        let (before, rest) = text.split_at(at);
+        let is_word = |word: &[u8]| {
+            rest.strip_prefix(word).is_some_and(|after| matches!(after, [b' ' | b'\t' | b'\\', ..]))
+                && !before.last().is_some_and(|last| last.is_ascii_alphanumeric() || b"/._-".contains(last))
+        };
         match byte {
-            b';' | b'}' => prefixes = 0,
-            b't' | b'c' | b'f' | b'(' => prefixes += PREFIXES.iter().filter(|it| rest.starts_with(it)).count(),
+            b';' | b'}' => (prefixes, awaits_body) = (0, false),
+            b'\n'
+                if prefixes > 0
+                    && !awaits_body
+                    && !before.ends_with(b"\n")
+                    && !matches!(before.trim_ascii_end().last(), Some(b'\\' | b'|' | b'&')) =>
+            {
+                prefixes = 0
+            }
+            b't' | b'c' if is_word(b"time") || is_word(b"coproc") => prefixes += 1,
+            b'f' | b'(' if is_word(b"function") || (rest.starts_with(b"()") && !before.ends_with(b"=")) => {
+                (prefixes, awaits_body) = (prefixes + 1, true);
+            }
             _ => {}
         }
-        if open.iter().any(|&count| count > MAX_OPEN) || prefixes > MAX_PREFIXES || brackets * code > MAX_WORK {
-            return Err(at);
+        if prefixes > MAX_PREFIXES {
+            return Err(Limit::Nesting);
         }
     }
     Ok(())
@@ -77,6 +107,7 @@ fn blank_data(source: &[u8]) -> Vec<u8> {
             }
             ([b'\\', _, ..], Some(_)) => blank(at, at + 2),
             (_, Some(_)) => blank(at, at + 1),
+            ([b'\\', b'(' | b'{' | b'[', ..], _) => blank(at + 1, at + 2),
             ([b'\\', ..], _) => at + 2,
             ([b'$', b'\'', ..], _) => {
                 open.push(b'\'');

@@ -10,7 +10,7 @@ use crate::command::Dialect;
 use crate::command::text::unescape;
 
 /// How deeply `${…}` and `$((…))` may nest.
-const MAX_NESTING: usize = 16;
+const MAX_NESTING: usize = 48;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Quoting {
@@ -49,7 +49,9 @@ impl<'a> Scanner<'a> {
     }
 
     pub fn word(mut self, quoting: Quoting) -> Word {
-        if self.nesting > MAX_NESTING || self.source.get(self.at..self.end).is_none() {
+        if self.nesting > MAX_NESTING {
+            return vec![Part::expansion(true, Expansion::TooDeep)];
+        } else if self.source.get(self.at..self.end).is_none() {
             return vec![Part::expansion(true, Expansion::Unknown)];
         }
         let mut word = Word::new();

@@ -1,12 +1,43 @@
 use super::*;
-use crate::command::{MAX_BYTES, TooLarge};
+use crate::command::{Limit, MAX_BYTES};
 
-/// Read on a stack like the main thread's.
+/// Read on a stack like the main thread's. Past a limit, the answer is that limit.
 fn acts_of(command: &str, dialect: Dialect) -> String {
+    let read = || read(&command.replace("@B", "/m/wt/b"), dialect, &start(), &Fake::new(&[]));
+    let work = || read().map_or_else(|limit| format!("{limit:?}"), |reading| acts(&reading));
     std::thread::scope(|scope| {
-        let thread = std::thread::Builder::new().stack_size(8 << 20);
-        thread.spawn_scoped(scope, || acts(&reading(command, dialect, &[]))).unwrap().join().unwrap()
+        std::thread::Builder::new().stack_size(8 << 20).spawn_scoped(scope, work).unwrap().join().unwrap()
     })
+}
+
+#[test]
+fn at_any_depth_a_command_is_either_seen_or_past_the_limit() {
+    let shapes = [
+        ("( ", " )"),
+        ("{ ", "; }"),
+        ("if true; then ", "; fi"),
+        ("case x in x) ", ";; esac"),
+        ("echo $(", ")"),
+        ("echo \"$(", ")\""),
+        ("cat <(", ")"),
+        ("time ", ""),
+    ];
+    for (open, close) in shapes {
+        for depth in [1, 8, 20, 30, 33, 47, 49, 70, 99, 101, 1000] {
+            let found =
+                acts_of(&format!("{}git -C @B commit{}", open.repeat(depth), close.repeat(depth)), Dialect::Bash);
+            assert!(found == "b Commit[]" || (found == "Nesting" && depth > 20), "{depth} of {open}: {found}");
+        }
+    }
+    let chain = |links: usize| acts_of(&format!("{}git -C @B commit", "true && ".repeat(links)), Dialect::Bash);
+    assert_eq!([chain(990), chain(1010)], ["b Commit[]", "Code"]);
+}
+
+#[test]
+fn words_that_only_look_like_nesting_count_for_nothing() {
+    for line in ["time ls\n", "ls functions/x runtime ", "list=()\n", "ls \\( \\[ \\{\n", "f() { ls; }\n"] {
+        assert_eq!(acts_of(&format!("{}\ngit -C @B commit", line.repeat(300)), Dialect::Bash), "b Commit[]", "{line}");
+    }
 }
 
 #[test]
@@ -23,7 +54,7 @@ fn what_comes_before_and_after_is_kept() {
         format!("{}ls", "command ".repeat(2000)),
         "git -c alias.x='!git x; git x' x".into(),
         "echo $(if)".into(),
-        format!("f() {{ : $(: {}x{}); f; }}; f", "$((".repeat(60), "))".repeat(60)),
+        format!("f() {{ : $(: {}x{}); f; }}; f", "$((".repeat(22), "))".repeat(22)),
     ];
     for explosion in explosions {
         for dialect in [Dialect::Bash, Dialect::Zsh] {
@@ -47,9 +78,9 @@ fn any_shape_is_read() {
         nested("$[", "]"),
         nested("${", ""),
         nested("$(ls)", ""),
-        format!("echo {}x{}", "$((".repeat(63), "))".repeat(63)),
-        format!("echo {}x{}", "$[".repeat(127), "]".repeat(127)),
-        format!("{}ls {}", "time ".repeat(32), "${".repeat(127)),
+        format!("echo {}x{}", "$((".repeat(24), "))".repeat(24)),
+        format!("echo {}x{}", "$[".repeat(48), "]".repeat(48)),
+        format!("{}ls {}", "time ".repeat(32), "${".repeat(48)),
         format!("{}:", "f() ".repeat(32)),
         format!("{}ls{}", "time time time { :; ".repeat(100), "; }".repeat(100)),
         format!("{}ls{}", "if true; then ".repeat(5000), "; fi".repeat(5000)),
@@ -76,7 +107,7 @@ fn any_shape_is_read() {
     ];
     for command in commands {
         for dialect in [Dialect::Bash, Dialect::Zsh] {
-            assert!(acts_of(&command, dialect).split("; ").all(|act| matches!(act, "" | ". Run")));
+            assert!(acts_of(&command, dialect).split("; ").all(|act| matches!(act, "" | ". Run" | "Nesting" | "Code")));
         }
     }
 }
@@ -96,7 +127,7 @@ fn size_is_limited_only_far_above_real_use() {
     ] {
         assert_eq!(acts_of(&command, Dialect::Bash), ". Replace[f]; . Delete[app.txt]");
     }
-    assert_eq!(read(&" ".repeat(MAX_BYTES + 1), Dialect::Bash, &start(), &Fake::new(&[])).err(), Some(TooLarge));
+    assert_eq!(read(&" ".repeat(MAX_BYTES + 1), Dialect::Bash, &start(), &Fake::new(&[])).err(), Some(Limit::Length));
 }
 
 #[test]

@@ -10,7 +10,7 @@ mod world;
 
 use self::world::Fake;
 use super::{Dialect, Reading, Start, read};
-use crate::model::{Act, Name, Op, Paths, Place, StashOp};
+use crate::model::{Act, Name, Op, Paths, Place, StashOp, Work};
 
 fn start() -> Start {
     Start { dir: "/m/wt/a".into(), named: false }
@@ -42,8 +42,14 @@ fn describe(act: &Act) -> String {
         Op::Stage { paths: it, untracked } => format!("Stage{}{}", paths(it), flag(*untracked, "new")),
         Op::Unstage { paths: it } => format!("Unstage{}", paths(it)),
         Op::Discard(it) => {
-            let flags = [flag(it.untracked, "new"), flag(it.ignored, "ignored"), flag(it.nested, "nested")];
-            format!("{}{}{}", if it.tracked { "Discard" } else { "Clean" }, paths(&it.paths), flags.concat())
+            let (verb, kind) = match it.work {
+                Work::All | Work::Edits => ("Discard", ""),
+                Work::Staged => ("Discard", "+staged"),
+                Work::Untracked => ("Clean", "+new"),
+                Work::Strays => ("Clean", "+strays"),
+                Work::None => ("Clean", ""),
+            };
+            format!("{verb}{}{kind}{}{}", paths(&it.paths), flag(it.ignored, "ignored"), flag(it.nested, "nested"))
         }
         Op::Commit { paths: it, staged, amend } => {
             format!("Commit{}{}{}", paths(it), flag(!staged, "only"), flag(*amend, "amend"))

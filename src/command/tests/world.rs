@@ -73,6 +73,10 @@ impl World for Fake {
         self.config.iter().filter(|(known, _)| known == key).map(|(_, value)| value.clone()).collect()
     }
 
+    fn remotes(&self, _: &Worktree) -> Vec<String> {
+        vec!["fork".into(), "origin".into()]
+    }
+
     fn branch(&self, at: &Worktree) -> Option<Name> {
         Some(at.top.strip_prefix("/m/wt").map_or("main".into(), Name::from_path))
     }
@@ -88,7 +92,7 @@ impl World for Fake {
     fn resolve_ref(&self, at: &Worktree, name: &Name) -> Option<Name> {
         match &**name {
             b"refs/heads/symbolic" => Some("refs/heads/b".into()),
-            b"refs/tags/v1" | b"refs/remotes/origin/theirs" => Some(name.clone()),
+            b"refs/tags/v1" | b"refs/remotes/origin/theirs" | b"refs/remotes/fork/forked" => Some(name.clone()),
             _ => self.branches(at).contains(&name.ref_branch()?).then(|| name.clone()),
         }
     }

@@ -4,7 +4,7 @@ use anyhow::{Context, Result, bail, ensure};
 
 use crate::guard::Guard;
 use crate::guard::txn::Txn;
-use crate::model::{Act, AgentId, Call, Discard, Id, Incident, Op, Paths, Place, Ticket, What, Worktree, shown};
+use crate::model::{Act, AgentId, Call, Discard, Id, Incident, Op, Paths, Place, Ticket, What, Work, Worktree, shown};
 use crate::os::{files, process};
 use crate::policy::{self, Access, Source};
 use crate::repo::locate;
@@ -231,7 +231,7 @@ impl Txn<'_> {
         );
         // In a shared worktree the work that `--force` overwrites may be a neighbour's.
         let paths = selection.paths.clone().unwrap_or_else(Paths::all);
-        let discard = Op::Discard(Discard { paths, tracked: true, untracked: true, ..Discard::default() });
+        let discard = Op::Discard(Discard::of(Work::All, paths));
         let reset =
             before.base.filter(|_| selection.paths.is_none()).map(|commit| Op::Reset { to: Some(commit.to_string()) });
         let acts: Vec<Act> = [discard]

@@ -70,7 +70,7 @@ pub fn handle(event: &Event) -> Reply {
         (Happening::Before(call), _) => {
             let survey = match survey(call) {
                 Ok(survey) => survey,
-                Err(too_large) if home.is_some() => return Reply::refusing(unreadable(too_large)),
+                Err(limit) if home.is_some() => return Reply::refusing(unreadable(limit)),
                 Err(_) => return reply,
             };
             let acts = survey.acts();

@@ -7,7 +7,7 @@ use crate::model::{
     Act, AgentId, Call, Edit, Integration, Name, Op, Paths, RefChange, Site, StashOp, Touch, Worktree, push_newest,
 };
 use crate::os::files::{CLOCK_TICK, Stat};
-use crate::policy::{Access, Facts};
+use crate::policy::Access;
 use crate::repo::locate;
 
 /// Past this many paths in one call or one worktree, they are not followed one by one.
@@ -106,11 +106,11 @@ impl Txn<'_> {
             | Op::Integrate(Integration::PullRebase { .. }) => site.is_none_or(|site| site.due.is_some()),
             Op::Delete { paths } => {
                 (paths.computed || paths.include.iter().any(|path| path.is_glob() || is_unsaved(path)))
-                    && !self.guard.repo.is_disposable(at, paths)
+                    && !self.scene().facts.is_disposable(at, paths)
             }
             Op::Write { paths, replaces: true } => {
                 let is_others = |path: &&Name| !site.is_some_and(|site| site.editors(path).any(|editor| editor == id));
-                paths.include.iter().filter(is_others).any(is_unsaved) && !self.guard.repo.is_disposable(at, paths)
+                paths.include.iter().filter(is_others).any(is_unsaved) && !self.scene().facts.is_disposable(at, paths)
             }
             _ => false,
         }
@@ -183,7 +183,8 @@ impl Txn<'_> {
         let is_holder = self.ledger.site(at).is_some_and(|site| site.holders.contains(&agent.id));
         if !is_holder {
             // Build output is nobody's work, and a reviewer that leaves some takes no lease.
-            if matches!(op, Op::Write { paths, .. } | Op::Delete { paths } if repo.is_disposable(at, paths)) {
+            if matches!(op, Op::Write { paths, .. } | Op::Delete { paths } if self.scene().facts.is_disposable(at, paths))
+            {
                 return;
             } else if matches!(access, Access::Own | Access::Free)
                 && (!is_main || agent.lives_in(at))
