@@ -4,14 +4,21 @@ import { spawnSync } from "node:child_process";
 
 const GUARD: string = "git-lease";
 
-type Reply = { refusal?: string; context?: string };
+type Reply = { refusal?: string; context?: string; toasts?: string[] };
 type Call = { tool: string; sessionID: string; callID: string };
-type BusEvent = { type: string; properties: { sessionID?: string; info?: { id: string; parentID?: string } } };
+type Part = Call & { type: string; state?: { status: string } };
+type BusEvent = { type: string; properties: { sessionID?: string; info?: { id: string; parentID?: string }; part?: Part } };
+type Host = { directory: string; client: { tui: { showToast: (request: object) => Promise<unknown> } } };
 
-export const GitLease = async ({ directory }: { directory: string }): Promise<Record<string, unknown>> => {
+export const GitLease = async ({ directory, client }: Host): Promise<Record<string, unknown>> => {
   const parents = new Map<string, string>();
   const sessions = new Set<string>();
   const inputs = new Map<string, unknown>();
+
+  const show = (message: string): void => {
+    const toast = async (): Promise<unknown> => client.tui.showToast({ body: { message, variant: "warning", duration: 30000 } });
+    toast().catch((): void => {});
+  };
 
   // A guard that is missing, slow or broken blocks nothing.
   const send = (event: string, id: string, rest: object = {}): Reply => {
@@ -21,7 +28,9 @@ export const GitLease = async ({ directory }: { directory: string }): Promise<Re
     const child = session === id ? {} : { agent_id: id, parent_id: parents.get(id) };
     const input = JSON.stringify({ hook_event_name: event, session_id: session, cwd: directory, pid: process.pid, ...child, ...rest });
     try {
-      return JSON.parse(spawnSync(GUARD, ["hook", "opencode"], { input, encoding: "utf8", timeout: 30000 }).stdout) as Reply;
+      const reply = JSON.parse(spawnSync(GUARD, ["hook", "opencode"], { input, encoding: "utf8", timeout: 30000 }).stdout) as Reply;
+      reply.toasts?.forEach(show);
+      return reply;
     } catch {
       return {};
     }
@@ -31,7 +40,7 @@ export const GitLease = async ({ directory }: { directory: string }): Promise<Re
 
   return {
     event: async ({ event }: { event: BusEvent }): Promise<void> => {
-      const { info, sessionID } = event.properties;
+      const { info, sessionID, part } = event.properties;
       if (event.type === "session.created" && info) {
         if (info.parentID) parents.set(info.id, info.parentID);
         send("SessionStart", info.id);
@@ -39,6 +48,10 @@ export const GitLease = async ({ directory }: { directory: string }): Promise<Re
         send("Stop", sessionID);
       } else if (event.type === "session.deleted" && info) {
         send("SessionEnd", info.id);
+      } else if (part?.type === "tool" && part.state?.status === "error" && inputs.has(part.callID)) {
+        // A tool that throws gets no `tool.execute.after`.
+        send("PostToolUseFailure", part.sessionID, fields(part));
+        inputs.delete(part.callID);
       }
     },
     "chat.message": async ({ sessionID }: { sessionID: string }): Promise<void> => {

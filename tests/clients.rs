@@ -16,7 +16,7 @@ fn hook(stage: &Stage, client: &str, dir: &std::path::Path, payload: &Value) -> 
         finish(stage.command("sh", dir).args(["-c", command.as_str().unwrap()]), payload.to_string().as_bytes())
             .unwrap();
     assert_eq!(ending.code, 0, "{ending:?}");
-    serde_json::from_str(&ending.text).unwrap_or_default()
+    serde_json::from_str(ending.text.lines().last().unwrap_or_default()).unwrap_or_default()
 }
 
 #[test]
@@ -62,6 +62,28 @@ fn each_client_is_refused_in_its_own_dialect() {
     for client in ["codex", "gemini", "copilot"] {
         assert_eq!(hook(&stage, client, &own, &json!({})), Value::Null);
     }
+}
+
+#[test]
+fn a_command_that_runs_on_in_the_background_is_still_its_agents() {
+    let stage = guarded();
+    stage.person("git lease init --client copilot");
+    let (_pair, own) = (Pair::new(&stage), stage.add_worktree("own").unwrap());
+    let stray = || stage.run(&own, "COPILOT_AGENT_SESSION_ID=s git update-ref refs/heads/b HEAD").unwrap();
+    let fire = |event: &str, tool: &str, input: Value| {
+        let result = json!({ "text_result_for_llm": "<command with shellId: 1 is still running after 30 seconds>" });
+        let payload = json!({ "hook_event_name": event, "session_id": "s", "cwd": own, "tool_name": tool, "tool_input": input, "tool_result": result });
+        finish(stage.command(GUARD, &own).args(["hook", "copilot"]), payload.to_string().as_bytes()).unwrap().text
+    };
+    for event in ["PreToolUse", "PostToolUse"] {
+        fire(event, "Bash", json!({ "command": "./slow" }));
+    }
+    assert!(stray().text.contains("rule: foreign-ref"));
+    assert_eq!(fire("PreToolUse", "Edit", json!({ "command": "view", "path": "../b/app.txt" })), "");
+    fire("Stop", "", json!({}));
+    assert!(stray().is_ok());
+    let told = fire("UserPromptSubmit", "", json!({}));
+    assert!(told.starts_with(r#"{"type":"progress""#) && told.contains("git lease restore"), "{told}");
 }
 
 #[test]

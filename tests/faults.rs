@@ -37,6 +37,8 @@ fn a_malformed_event_is_denied_with_its_cause_unless_it_only_reads() {
         (bash(json!(7), "git commit"), "agent_id is malformed"),
         (bash(json!("../x"), "git commit"), "no valid id"),
         (bash(Value::Null, &"x".repeat(17 << 20)), "16 MiB"),
+        (bash(Value::Null, &"$(".repeat(200)), "nested too deeply"),
+        (bash(Value::Null, &"rm x && ".repeat(2000)), "too much shell code"),
     ] {
         let answer = agent.deliver("PreToolUse", input.as_bytes()).unwrap();
         assert!(
@@ -185,6 +187,9 @@ fn privileged_a_full_or_read_only_disk_leaves_the_guard_guarding() {
         stage.person(fault);
         pair.a.ok("echo more >> a.txt && git commit -qam on && git reset -q --hard");
         pair.a.refused(&pair.fill("git -C @B reset --hard"), "foreign-worktree");
+        if fault.contains("filler") {
+            pair.a.refused(&stage.script("git update-ref refs/heads/b HEAD"), "foreign-ref");
+        }
         pair.a.event("UserPromptSubmit");
         stage.person(&format!("git commit -q --allow-empty -m person; until {repair}; do sleep 0.1; done"));
         assert_guards(&pair);

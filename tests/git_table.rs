@@ -5,7 +5,8 @@ use crate::support::*;
 /// Run inside B's worktree.
 const INSIDE: &str = "\
 add -A|add -n .|add -N notes.txt|add --upd|commit -qm x|commit --dry-run|commit -qam x|commit -q --amen --no-edit|\
-reset -q|reset -q --soft HEAD~|reset -q --hard|reset -q -- staged.txt|restore app.txt|restore -S .|checkout -q -- .|\
+reset -q|reset -q --soft HEAD~|reset -q --hard|reset -q --merge|commit -z|log --output=app.txt|\
+reset -q -- staged.txt|restore app.txt|restore -S .|checkout -q -- .|\
 checkout -qf|checkout -q main -- app.txt|checkout -q --detach|switch -qc new|clean -fdq|clean -nd|rm -q --cached b.txt|\
 rm -q b.txt|rm -n b.txt|mv b.txt c.txt|mv -n b.txt c.txt|stash -q|stash push -qu -- notes.txt|stash list|stash create|\
 cherry-pick -n a|revert -n HEAD|rebase -q --autostash a|pull -q --autostash --rebase . a|read-tree HEAD|\

@@ -67,3 +67,13 @@ fn a_persons_ordinary_work_beside_an_agent_raises_no_alarm() {
         pair.assert_no_alarm();
     }
 }
+
+#[test]
+fn checking_anothers_branch_in_a_transaction_is_a_read() {
+    let stage = guarded();
+    let pair = Pair::new(&stage);
+    // Under reftable git's hook cannot tell it from a deletion.
+    let is_told_apart = !stage.main.join(".git/reftable").exists();
+    let ending = pair.a.bash("echo verify refs/heads/b $(git rev-parse b) | git update-ref --stdin").unwrap();
+    assert_eq!(ending.is_ok(), is_told_apart, "{ending:?}");
+}

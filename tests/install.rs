@@ -22,7 +22,7 @@ fn settings_as_users_save_them_come_back_byte_for_byte() {
         let before = picture();
         stage.person("git lease init");
         let once = picture();
-        assert_eq!(once.matches("git-lease\"").count(), 9, "{once}");
+        assert_eq!(once.matches("git-lease\"").count(), 11, "{once}");
         stage.person("git lease init");
         assert_eq!(picture(), once);
         stage.person(&format!("git lease uninstall --purge && test -L {LOCAL}"));
@@ -88,6 +88,20 @@ fn entries_that_a_call_deletes_are_put_back() {
 }
 
 #[test]
+fn entries_that_a_call_overwrites_are_put_back() {
+    let stage = guarded();
+    let agent = stage.session("");
+    agent.ok(&format!("cat {LOCAL}"));
+    assert_eq!(agent.user_heard(), "");
+    agent.ok(&format!(r#"echo '{{"model": "mine"}}' > {LOCAL}"#));
+    assert!(agent.user_heard().contains("put back") && stage.person(&format!("cat {LOCAL}")).contains("mine"));
+    let mut settings: Value = serde_json::from_str(&stage.person(&format!("cat {LOCAL}"))).unwrap();
+    settings["hooks"]["PreToolUse"] = json!([]);
+    agent.puts(LOCAL, &settings.to_string());
+    agent.refused("git lease uninstall", "person-only");
+}
+
+#[test]
 fn doctor_finds_a_fault_and_mends_it() {
     let stage = guarded();
     let doctor = |flags: &str| stage.run(&stage.main, &format!("git lease doctor {flags}")).unwrap();
@@ -106,6 +120,8 @@ fn doctor_finds_a_fault_and_mends_it() {
     assert!(
         stage.run(&stage.main, &format!("{hookless} git lease doctor")).unwrap().text.contains("git did not run it")
     );
+    stage.person(r#"echo '{"disableAllHooks": true}' > .claude/settings.json"#);
+    assert!(doctor("").text.contains("disableAllHooks in"));
     stage.person("git config lease.idleAfter soon");
     assert!(doctor("").text.contains("lease.idleAfter is \"soon\""));
 }

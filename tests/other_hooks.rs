@@ -22,6 +22,11 @@ fn any_hooks_directory_keeps_working() {
     let setups = [
         hook(".git/hooks/reference-transaction"),
         hook(".githooks/pre-commit") + " && git add . && git commit -qm hooks && git config core.hooksPath .githooks",
+        hook("githooks/pre-commit")
+            + " && git add . && git commit -qm hooks && rm -r .git/hooks && ln -s ../githooks .git/hooks",
+        hook("$HOME/work/pre-commit")
+            + " && git config --global core.hooksPath /dev/null && git config -f ~/work.config core.hooksPath '~/work' \
+               && git config --global 'includeIf.hasconfig:remote.*.url:/**.path' ~/work.config",
         hook("$HOME/\"my\"hooks/reference-transaction") + " && git config --global core.hooksPath '~/myhooks'",
     ];
     each(&setups, |setup| {
@@ -50,6 +55,27 @@ fn the_hook_heals_when_the_hooks_path_is_rewritten() {
     assert_both_run(&pair);
     stage.person("git config extensions.worktreeConfig true && git -C .claude/worktrees/a config --worktree core.hooksPath /dev/null");
     assert_both_run(&pair);
+}
+
+#[test]
+fn a_hook_that_is_installed_meanwhile_stays() {
+    let stage = guarded();
+    stage.person(&(hook("../hooks/pre-commit") + " && git config core.hooksPath $PWD/../hooks"));
+    let pair = Pair::new(&stage);
+    stage.person(&hook("$(git rev-parse --git-path hooks)/post-commit"));
+    stage.person("echo 'echo added >> $TMPDIR/seen' >> $(git rev-parse --git-path hooks)/pre-commit");
+    assert_both_run(&pair);
+    pair.a.event("SessionEnd");
+    pair.b.event("SessionEnd");
+    assert_eq!(stage.person("rm $TMPDIR/seen; git commit -q --allow-empty -m x; cat $TMPDIR/seen"), "ran\nadded\nran");
+}
+
+#[test]
+fn a_new_worktree_runs_the_untracked_hook_of_the_main_checkout() {
+    let stage = guarded();
+    stage.person(&(hook("build/hooks/post-checkout") + " && git config core.hooksPath build/hooks"));
+    let _agent = stage.session("");
+    stage.person("git worktree add -q ../new < /dev/null && grep -q 'ran 000' $TMPDIR/seen");
 }
 
 #[test]

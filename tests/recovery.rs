@@ -69,16 +69,31 @@ fn a_persons_worktree_is_saved_before_an_agent_removes_it() {
 }
 
 #[test]
-fn a_stopped_rebase_can_be_continued() {
-    let stage = guarded();
-    let pair = Pair::new(&stage);
-    pair.a.ok("echo a > app.txt && git commit -qam clash");
-    assert_eq!(pair.b.bash("git commit -qam clash && git rebase a").unwrap().code, 1);
-    pair.b.puts("app.txt", "resolved\n");
-    stage.settle();
-    stage.person(&pair.fill(&format!("GIT worktree remove -ff @B && {WIPE} && git lease restore")));
-    pair.b.ok("git add app.txt && git rebase --continue");
-    assert_eq!(stage.person("git show b:app.txt"), "resolved");
+fn a_stopped_operation_can_be_taken_up_again() {
+    let cases = [
+        ("git rebase a", "git add app.txt && git rebase --continue && git show b:app.txt", "resolved"),
+        (
+            "git merge -q --no-ff --no-edit $(git commit-tree -p main -m side main^{tree}) && git rebase -r a",
+            "git add app.txt && git rebase --continue && git show b:app.txt",
+            "resolved",
+        ),
+        ("echo aside > b.txt && git merge --autostash a", "git add app.txt && git merge --abort && cat b.txt", "aside"),
+        (
+            "git bisect start HEAD main; false",
+            "git checkout -q . && git bisect reset && git branch --show-current",
+            "b",
+        ),
+    ];
+    each(&cases, |(stop, resume, result)| {
+        let stage = guarded();
+        let pair = Pair::new(&stage);
+        pair.a.ok("echo a > app.txt && git commit -qam clash");
+        assert_eq!(pair.b.bash(&format!("git commit -qam clash && {stop}")).unwrap().code, 1);
+        pair.b.puts("app.txt", "resolved\n");
+        stage.settle();
+        stage.person(&pair.fill(&format!("GIT worktree remove -ff @B && {WIPE} && git lease restore")));
+        assert_eq!(stage.person_in(&pair.b.cwd, resume).lines().last(), Some(*result));
+    });
 }
 
 #[test]

@@ -20,6 +20,7 @@ fn index_formats_and_worktree_settings() {
         "feature.manyFiles true",
         "worktree.useRelativePaths true",
         "core.autocrlf true",
+        "i18n.logOutputEncoding UTF-16",
     ];
     each(&settings, |setting| {
         let stage = guarded();
@@ -36,12 +37,51 @@ fn a_sparse_checkout_stays_sparse() {
         let stage = guarded();
         let pair = Pair::new(&stage);
         pair.b.ok(&format!("git sparse-checkout set {flag} docs && test ! -e lib"));
+        pair.b.puts("lib/outside.txt", "new\n");
         assert_restores(&pair);
         assert_eq!(
-            stage.person_in(&pair.b.cwd, "git sparse-checkout list && git status --short"),
-            "docs\n M app.txt\nA  staged.txt\n?? notes.txt"
+            stage.person_in(&pair.b.cwd, "git sparse-checkout list && git status --short 2> /dev/null"),
+            "docs\n M app.txt\nA  staged.txt\n?? lib/outside.txt\n?? notes.txt"
         );
     });
+}
+
+#[test]
+fn odd_histories_come_back_after_a_prune() {
+    let odd = [
+        "git commit -q --allow-empty --only -m 1 && git commit -q --allow-empty --only -m 2 && git replace --graft HEAD main",
+        "git update-ref HEAD $(git cat-file commit HEAD | sed 's/^author.*/author nobody/' | git hash-object --literally -w -t commit --stdin)",
+    ];
+    each(&odd, |history| {
+        let stage = guarded();
+        let pair = Pair::new(&stage);
+        pair.b.ok(history);
+        stage.settle();
+        let before = pair.of_b();
+        stage.person(
+            &pair.fill("GIT worktree remove -ff @B && GIT branch -qD b && git replace -l | xargs -r git replace -d"),
+        );
+        stage.person("GIT reflog expire --expire=now --all && GIT gc -q --prune=now && git lease restore");
+        assert_eq!(pair.of_b(), before);
+    });
+}
+
+#[test]
+fn a_variable_for_pathspecs_hides_no_file() {
+    let mut stage = guarded();
+    stage.env.push(("GIT_LITERAL_PATHSPECS".into(), "1".into()));
+    assert_restores(&Pair::new(&stage));
+}
+
+#[test]
+fn files_that_git_overlooks_come_back_overlooked() {
+    let stage = guarded();
+    let pair = Pair::new(&stage);
+    pair.b.ok(
+        "git update-index --skip-worktree app.txt && git update-index --assume-unchanged b.txt && echo local > b.txt",
+    );
+    assert_restores(&pair);
+    assert_eq!(stage.person_in(&pair.b.cwd, "git ls-files -v app.txt b.txt"), "S app.txt\nh b.txt");
 }
 
 #[test]

@@ -175,3 +175,13 @@ fn strict_confines_and_named_tools_are_checked() {
     pair.a.refused("git -C \"$(./where)\" commit -m x", "confined");
     pair.a.ok("git commit -q --allow-empty -m mine 2> /dev/null");
 }
+
+#[test]
+fn a_new_file_is_guarded_whatever_its_name() {
+    let stage = guarded();
+    let pair = Pair::new(&stage);
+    for name in ["app/[id]/page.tsx", "what?.md", "*.txt"] {
+        assert!(pair.a.write(pair.b.cwd.join(name), "x").unwrap().refused, "{name}");
+    }
+    pair.a.ok(&pair.fill("find @B -name '*.orig' -exec sed -i s/a/b/ {} +"));
+}

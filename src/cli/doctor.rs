@@ -1,4 +1,4 @@
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use serde::Serialize;
 
 use super::output::{self, BAD, GOOD, PLAIN, cell};
@@ -90,6 +90,11 @@ fn clients(guard: &Guard, fix: bool) -> Result<Vec<Check>> {
                 installation.is(true)?,
                 "its hook entries in {file} are missing or out of date. Run `git lease doctor --fix`"
             );
+            if let Some(switch) = client.off_switch()
+                && let Some(file) = switch.off_in(&guard.repo.primary().top)
+            {
+                bail!("{} in {} switches its hooks off", switch.key[1..].replace('/', "."), shown(&file));
+            }
             let never = || {
                 format!(
                     "have not fired here yet{}",

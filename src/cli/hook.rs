@@ -11,8 +11,10 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result, bail};
 
-use crate::clients::{self, MOST_EVENT_BYTES, claude};
+use crate::clients::payload::MOST_EVENT_BYTES;
+use crate::clients::{self, claude};
 use crate::guard::{self, Guard, REFUSED};
+use crate::model::{Name, Stamp};
 use crate::os::process;
 
 pub fn run(args: &[OsString]) -> ExitCode {
@@ -51,16 +53,16 @@ fn dispatch(args: &[OsString]) -> Result<ExitCode> {
         ("claim", [dir, shell, script]) => {
             std::io::stdout().write_all(&claude::shell::claim(Path::new(dir), pid(shell)?, script.as_bytes())?)?
         }
-        ("mend", [dir]) => claude::mend(Path::new(dir))?,
+        ("mend", [dir, stamp]) => {
+            claude::mend(Path::new(dir), stamp.to_str().and_then(|it| it.parse().ok()).map(Stamp))?
+        }
         ("worker", [dir]) => Guard::open(Path::new(dir))?.work()?,
         ("accompany", [dir, program]) => Guard::open(Path::new(dir))?.accompany(process::identify(pid(program)?))?,
         (name, _) => {
-            let Some(client) = clients::named(name) else {
-                bail!("there is no hook for {:?}", crate::model::Name::from(name))
-            };
+            let Some(client) = clients::named(name) else { bail!("there is no hook for {:?}", Name::from(name)) };
             let mut input = Vec::with_capacity(4096);
             std::io::stdin().take(MOST_EVENT_BYTES as u64 + 1).read_to_end(&mut input)?;
-            if let Some(answer) = clients::answer(client, &input) {
+            for answer in clients::answer(client, &input) {
                 std::io::stdout().write_all(format!("{answer}\n").as_bytes())?;
             }
         }

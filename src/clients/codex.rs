@@ -22,6 +22,9 @@ impl Client for Codex {
         if !matches!(event, "PreToolUse" | "PostToolUse") {
             return Ok(payload.lifecycle(event));
         }
+        if payload.flag("review_only") || payload.flag("tool_target_is_remote") {
+            return Ok(None);
+        }
         let (name, input) = (payload.text("tool_name")?, payload.object("tool_input"));
         let tool = match name.as_str() {
             "Bash" => Tool::Shell(input.text("command")?),
@@ -38,8 +41,8 @@ impl Client for Codex {
         Ok(Event { cwd, ..bare_event(payload.caller(self.name(), None)?, happening) })
     }
 
-    fn encode(&self, event: &str, reply: &Reply) -> Value {
-        nested_reply(event, reply).into()
+    fn encode(&self, event: &str, reply: &Reply) -> Vec<Value> {
+        vec![nested_reply(event, reply).into()]
     }
 
     fn user_file(&self) -> Option<PathBuf> {

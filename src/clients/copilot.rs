@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 
 use super::manifest::{Entries, manifest, shell_command};
 use super::payload::{Payload, nested_reply};
+use super::settings::Switch;
 use super::{Client, bare_event, user_dir};
 use crate::model::{Event, Happening, Origin, Outcome, Reply, Tool};
 
@@ -23,10 +24,11 @@ impl Client for Copilot {
         }
         let (name, input) = (payload.text("tool_name")?, payload.object("tool_input"));
         let tool = match name.as_str() {
-            "Bash" | "bash" => Tool::Shell(input.text("command")?),
-            "powershell" => Tool::Opaque,
+            "Bash" => Tool::Shell(input.text("command")?),
+            // Its `str_replace_editor` is reported as an edit, whatever it does.
+            "Edit" if input.is("command", "view") => return Ok(None),
             "Write" | "Edit" if input.has("path") => {
-                Tool::Edit { path: input.path("path")?, replaces: name == "Write" }
+                Tool::Edit { path: input.path("path")?, replaces: name == "Write" || input.is("command", "create") }
             }
             // A patch is reported as an edit too, with its text as the whole input or as one field.
             "Edit" | "apply_patch" => Tool::Patch(
@@ -34,7 +36,13 @@ impl Client for Copilot {
             ),
             _ => payload.other_tool(name),
         };
-        Ok(Some(payload.call(tool, None, (event != "PreToolUse").then(Outcome::default))))
+        // Any command that outlasts its `initial_wait` runs on.
+        let background = input.is("mode", "async") || payload.mentions("tool_result", "is still running after");
+        Ok(Some(payload.call(
+            tool,
+            None,
+            (event != "PreToolUse").then(|| Outcome { background, ..Outcome::default() }),
+        )))
     }
 
     fn event(&self, _: &str, payload: &Payload<'_>, happening: Happening) -> Result<Event> {
@@ -46,20 +54,31 @@ impl Client for Copilot {
         caller.child.take_if(|child| *child == caller.session);
         let base = bare_event(caller, happening);
         let reaches_model = base.reaches_model && !matches!(base.happening, Happening::Prompt);
-        Ok(Event { cwd: payload.cwd()?, reaches_model, reaches_user: false, ..base })
+        Ok(Event { cwd: payload.cwd()?, reaches_model, ..base })
     }
 
-    fn encode(&self, event: &str, reply: &Reply) -> Value {
+    fn encode(&self, event: &str, reply: &Reply) -> Vec<Value> {
+        let progress = reply.for_user.iter().map(|text| json!({ "type": "progress", "message": text }));
         // It reads the nested form before a call only.
-        if event == "PreToolUse" {
-            nested_reply(event, reply).into()
+        let answer = if event == "PreToolUse" {
+            nested_reply(event, &Reply { for_user: Vec::new(), ..reply.clone() }).into()
         } else {
             json!({ "additionalContext": reply.for_model.join("\n") })
-        }
+        };
+        progress.chain([answer]).collect()
     }
 
     fn user_file(&self) -> Option<PathBuf> {
         Some(user_dir("COPILOT_HOME", ".copilot")?.join("hooks/git-lease.json"))
+    }
+
+    fn off_switch(&self) -> Option<Switch> {
+        Some(Switch {
+            key: "/disableAllHooks",
+            off: true,
+            files: &[".github/copilot/settings.local.json", ".github/copilot/settings.json"],
+            user_file: user_dir("COPILOT_HOME", ".copilot").map(|dir| dir.join("settings.json")),
+        })
     }
 
     fn entries(&self, executable: &str, _: &[String]) -> Entries {

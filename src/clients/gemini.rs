@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 
 use super::manifest::{Entries, manifest, shell_command};
 use super::payload::{Payload, nested_reply};
+use super::settings::Switch;
 use super::{Client, bare_event, user_dir};
 use crate::model::{Event, Happening, Outcome, Reply, Tool};
 
@@ -36,7 +37,9 @@ impl Client for Gemini {
             }
             _ => (payload.other_tool(name), None),
         };
-        Ok(Some(payload.call(tool, dir, (event == "AfterTool").then(Outcome::default))))
+        let background =
+            input.flag("is_background") || payload.mentions("tool_response", "Command moved to background");
+        Ok(Some(payload.call(tool, dir, (event == "AfterTool").then(|| Outcome { background, ..Outcome::default() }))))
     }
 
     fn event(&self, event: &str, payload: &Payload<'_>, happening: Happening) -> Result<Event> {
@@ -44,14 +47,23 @@ impl Client for Gemini {
         Ok(Event { cwd: payload.cwd()?, reaches_model: base.reaches_model && event != "BeforeTool", ..base })
     }
 
-    fn encode(&self, event: &str, reply: &Reply) -> Value {
+    fn encode(&self, event: &str, reply: &Reply) -> Vec<Value> {
         let mut answer = nested_reply(event, reply);
         answer.entry("decision").and_modify(|decision| *decision = json!("deny"));
-        answer.into()
+        vec![answer.into()]
     }
 
     fn user_file(&self) -> Option<PathBuf> {
         Some(user_dir("GEMINI_CLI_HOME", "")?.join(".gemini/settings.json"))
+    }
+
+    fn off_switch(&self) -> Option<Switch> {
+        Some(Switch {
+            key: "/hooksConfig/enabled",
+            off: false,
+            files: &[".gemini/settings.json"],
+            user_file: self.user_file(),
+        })
     }
 
     fn entries(&self, executable: &str, _: &[String]) -> Entries {

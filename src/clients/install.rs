@@ -91,6 +91,10 @@ impl Installation {
         // A symlink, as dotfile managers make them, stays one.
         let target = files::canonical(&self.file);
         let dir = target.parent().context("a settings file lies in a directory")?;
+        let is_draft = |path: &PathBuf| {
+            path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(files::DRAFT.as_bytes()))
+        };
+        files::list(dir).into_iter().filter(is_draft).try_for_each(|draft| files::remove(&draft))?;
         match &new {
             _ if new == old => return Ok(false),
             Some(text) => {

@@ -22,9 +22,6 @@ use serde_json::Value;
 use crate::guard;
 use crate::model::{Caller, Event, Happening, Reply, Tool, ToolCall};
 
-/// Events beyond this are refused unread. The largest real ones are a few megabytes.
-pub const MOST_EVENT_BYTES: usize = 64 << 20;
-
 pub trait Client: Sync {
     fn name(&self) -> &'static str;
 
@@ -39,7 +36,8 @@ pub trait Client: Sync {
     /// Who it happened to, and where.
     fn event(&self, event: &str, payload: &Payload<'_>, happening: Happening) -> Result<Event>;
 
-    fn encode(&self, event: &str, reply: &Reply) -> Value;
+    /// The objects to print, a line each.
+    fn encode(&self, event: &str, reply: &Reply) -> Vec<Value>;
 
     /// Do what the client needs beyond a reply.
     fn follow_up(&self, _event: &Event) {}
@@ -55,6 +53,11 @@ pub trait Client: Sync {
     /// Its hook entries, for a guard at `executable`.
     fn entries(&self, executable: &str, tools: &[String]) -> manifest::Entries;
 
+    /// The setting that switches all of its hooks off.
+    fn off_switch(&self) -> Option<settings::Switch> {
+        None
+    }
+
     /// What the user must still do in the client.
     fn approval(&self) -> Option<&'static str> {
         None
@@ -68,14 +71,16 @@ pub fn named(name: &str) -> Option<&'static dyn Client> {
     ALL.into_iter().find(|client| client.name() == name)
 }
 
-/// Answer one event. Returns the JSON to print, if there is anything to say.
-pub fn answer(client: &dyn Client, input: &[u8]) -> Option<Value> {
+/// Answer one event. Returns the JSON to print, which is mostly none.
+pub fn answer(client: &dyn Client, input: &[u8]) -> Vec<Value> {
     let text = input.to_str_lossy();
     let payload = Payload::parse(&text);
     let name = payload.as_ref().ok().and_then(|payload| payload.text("hook_event_name").ok());
     // An event that is cut off may still show that it comes after the call, or belongs to no call at all.
     let may_be_before = || text.contains(client.before_event()) || !text.contains("hook_event_name");
-    let name = name.or_else(|| may_be_before().then(|| client.before_event().to_owned()))?;
+    let Some(name) = name.or_else(|| may_be_before().then(|| client.before_event().to_owned())) else {
+        return Vec::new();
+    };
     let (mut call, cwd) = (None, payload.as_ref().ok().and_then(|payload| payload.path("cwd").ok()));
     let decoded = payload.and_then(|payload| {
         payload.text("hook_event_name")?;
@@ -97,9 +102,9 @@ pub fn answer(client: &dyn Client, input: &[u8]) -> Option<Value> {
                 Event { cwd: cwd.unwrap_or_else(own_dir), ..bare_event(Caller::default(), Happening::Before(call)) };
             guard::handle_malformed(&event, &format!("{cause:#}"))
         }
-        Ok(None) | Err(_) => return None,
+        Ok(None) | Err(_) => Reply::default(),
     };
-    (reply != Reply::default()).then(|| client.encode(&name, &reply))
+    if reply == Reply::default() { Vec::new() } else { client.encode(&name, &reply) }
 }
 
 fn own_dir() -> PathBuf {

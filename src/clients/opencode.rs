@@ -18,7 +18,7 @@ impl Client for OpenCode {
     }
 
     fn happening(&self, event: &str, payload: &Payload<'_>) -> Result<Option<Happening>> {
-        if !matches!(event, "PreToolUse" | "PostToolUse") {
+        if !matches!(event, "PreToolUse" | "PostToolUse" | "PostToolUseFailure") {
             return Ok(payload.lifecycle(event));
         }
         let (name, input) = (payload.text("tool_name")?, payload.object("tool_input"));
@@ -30,7 +30,7 @@ impl Client for OpenCode {
             "apply_patch" | "patch" => (Tool::Patch(input.text("patchText")?), None),
             _ => (payload.other_tool(name), None),
         };
-        Ok(Some(payload.call(tool, dir, (event == "PostToolUse").then(Outcome::default))))
+        Ok(Some(payload.call(tool, dir, (event != "PreToolUse").then(Outcome::default))))
     }
 
     fn event(&self, event: &str, payload: &Payload<'_>, happening: Happening) -> Result<Event> {
@@ -41,13 +41,12 @@ impl Client for OpenCode {
             project: Some(cwd.clone()),
             cwd,
             reaches_model: event == "PostToolUse",
-            reaches_user: false,
             ..bare_event(caller, happening)
         })
     }
 
-    fn encode(&self, _: &str, reply: &Reply) -> Value {
-        json!({ "refusal": reply.refusal, "context": reply.for_model.join("\n") })
+    fn encode(&self, _: &str, reply: &Reply) -> Vec<Value> {
+        vec![json!({ "refusal": reply.refusal, "context": reply.for_model.join("\n"), "toasts": reply.for_user })]
     }
 
     fn user_file(&self) -> Option<PathBuf> {

@@ -7,13 +7,16 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
+use gix::bstr::ByteSlice;
 use serde::de::DeserializeOwned;
 use serde_json::value::RawValue;
 use serde_json::{Map, Value, json};
 
-use super::MOST_EVENT_BYTES;
 use crate::model::{Caller, Happening, Outcome, Reply, Tool, ToolCall, digest};
 use crate::os::process;
+
+/// Events beyond this are refused unread. The largest real ones are a few megabytes.
+pub const MOST_EVENT_BYTES: usize = 64 << 20;
 
 #[derive(Default)]
 pub struct Payload<'a>(BTreeMap<String, &'a RawValue>);
@@ -54,6 +57,15 @@ impl<'a> Payload<'a> {
 
     pub fn cwd(&self) -> Result<PathBuf> {
         self.path("cwd").ok().filter(|cwd| cwd.is_absolute()).context("the field cwd is no absolute path")
+    }
+
+    /// Whether a field, however it is nested, has these words near its start or end, where a client puts its own.
+    pub fn mentions(&self, key: &str, words: &str) -> bool {
+        const NEAR: usize = 2048;
+        let raw = self.0.get(key).map_or(&[][..], |raw| raw.get().as_bytes());
+        [&raw[..raw.len().min(NEAR)], &raw[raw.len().saturating_sub(NEAR)..]]
+            .iter()
+            .any(|part| part.contains_str(words))
     }
 
     /// An object inside this one. Anything else counts as an empty one.
@@ -108,7 +120,7 @@ impl<'a> Payload<'a> {
             "SubagentStart" if self.has("agent_id") => Happening::Start { continued: false, cleared: false },
             "UserPromptSubmit" => Happening::Prompt,
             "SubagentStop" if !self.has("agent_id") => return None,
-            "Stop" | "SubagentStop" => Happening::Stop,
+            "Stop" | "StopFailure" | "Interrupt" | "SubagentStop" => Happening::Stop,
             "SessionEnd" => Happening::End { cleared: self.is("reason", "clear") },
             _ => return None,
         })

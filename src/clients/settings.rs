@@ -1,5 +1,7 @@
 //! Adding the guard's hook entries to a settings file, and taking them out, with all else left as it was typed.
 
+use std::path::{Path, PathBuf};
+
 use anyhow::{Context, Result};
 use jsonc_parser::ParseOptions;
 use jsonc_parser::cst::{CstArray, CstInputValue, CstNode, CstRootNode};
@@ -83,5 +85,28 @@ fn input(value: &Value) -> CstInputValue {
         Value::Object(fields) => {
             CstInputValue::Object(fields.iter().map(|(key, value)| (key.clone(), input(value))).collect())
         }
+    }
+}
+
+/// A flag of a client's settings.
+pub struct Switch {
+    /// A JSON pointer to it.
+    pub key: &'static str,
+    pub off: bool,
+    /// The project's files that can set it, each of which overrides those after it. The user's comes last.
+    pub files: &'static [&'static str],
+    pub user_file: Option<PathBuf>,
+}
+
+impl Switch {
+    /// The file that has it off for a project, if any.
+    pub fn off_in(&self, project: &Path) -> Option<PathBuf> {
+        let value = |file: PathBuf| {
+            let text = std::fs::read_to_string(&file).ok()?;
+            let root = CstRootNode::parse(text.trim_start_matches(BOM), &ParseOptions::default()).ok()?;
+            Some((root.to_serde_value()?.pointer(self.key)?.as_bool()?, file))
+        };
+        let mut files = self.files.iter().map(|file| project.join(file)).chain(self.user_file.clone());
+        files.find_map(value).filter(|(value, _)| *value == self.off).map(|(_, file)| file)
     }
 }

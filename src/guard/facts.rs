@@ -52,7 +52,7 @@ impl Facts for Repo {
 
     fn is_replayed(&self, commit: Oid, among: &[Oid]) -> bool {
         let Ok(objects) = self.objects() else { return false };
-        let authorship = |id: Oid| Some((objects.commit(id).ok()?.author, objects.subject(id)));
+        let authorship = |id: Oid| Some((objects.commit(id).ok()?.authored, objects.subject(id)));
         let original = authorship(commit);
         among.iter().any(|candidate| authorship(*candidate) == original)
     }

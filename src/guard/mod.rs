@@ -6,6 +6,7 @@
 mod commands;
 mod damage;
 mod facts;
+mod forwarders;
 mod hooks;
 mod machine;
 mod survey;

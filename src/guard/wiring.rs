@@ -7,50 +7,21 @@
 //! Config goes in a file of the guard's own, included only while the repository is at its present path. At
 //! another mount point the paths in it would be wrong, and git would skip the user's hooks without a word.
 
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use gix::bstr::ByteSlice;
 
+use super::forwarders;
 use crate::model::{Name, Stamp, digest, script_word};
 use crate::os::files;
-use crate::repo::{Config, Repo, locate, set_config};
+use crate::repo::{Config, Repo, hooks_paths, locate, set_config};
 
 /// The exit status by which the binary refuses. The hook's script ignores any other.
 pub const REFUSED: u8 = 77;
 
 const HOOK: &str = "reference-transaction";
 const SCRIPT: &str = include_str!("../../hooks/git/reference-transaction");
-const FORWARDER: &str = include_str!("../../hooks/git/forward");
-const FORWARDED: [&str; 24] = [
-    "applypatch-msg",
-    "commit-msg",
-    "p4-changelist",
-    "p4-post-changelist",
-    "p4-pre-submit",
-    "p4-prepare-changelist",
-    "post-applypatch",
-    "post-checkout",
-    "post-commit",
-    "post-merge",
-    "post-receive",
-    "post-rewrite",
-    "post-update",
-    "pre-applypatch",
-    "pre-auto-gc",
-    "pre-commit",
-    "pre-merge-commit",
-    "pre-push",
-    "pre-rebase",
-    "pre-receive",
-    "prepare-commit-msg",
-    "sendemail-validate",
-    "update",
-    HOOK,
-];
-/// These change what git does, or slow `git status` down, merely by being there.
-const FORWARDED_IF_PRESENT: [&str; 3] = ["post-index-change", "proc-receive", "push-to-checkout"];
 
 /// This program, by the path on `PATH` if there is one, since a package manager keeps that across upgrades.
 pub fn executable() -> Result<PathBuf> {
@@ -79,7 +50,8 @@ impl Wiring {
         self.common_dir.join("hooks").join(HOOK)
     }
 
-    /// Whether the hook file is the guard's, and no other tool has added to it.
+    /// Whether the hook file is the guard's, and no other tool has added to it. An earlier release may have written it,
+    /// so the script's second and last lines never change.
     fn has_hook_file(&self) -> bool {
         let lines =
             |text: &[u8]| (text.lines().nth(1).map(<[u8]>::to_vec), text.lines().next_back().map(<[u8]>::to_vec));
@@ -96,15 +68,23 @@ impl Wiring {
     pub(super) fn arm(&self, repo: &Repo, by_config: bool, worktree_configs: &[PathBuf]) -> Result<()> {
         let script = SCRIPT.as_bytes().replace("@GUARD@", script_word(executable()?));
         let config = Config::load(&self.common_dir)?;
-        let hooks_path = |config: &Config| {
-            config.raw_values("core.hooksPath").into_iter().rfind(|path| !path.as_path().starts_with(&self.dir))
-        };
-        let is_taken = files::exists(&self.hook_file()) && !self.has_hook_file();
-        let own_paths: Vec<(&PathBuf, Name)> =
-            worktree_configs.iter().filter_map(|file| Some((file, hooks_path(&Config::of_file(file)?)?))).collect();
-        let shared_path = hooks_path(&config).or(is_taken.then(|| Name::from_path(&self.common_dir.join("hooks"))));
+        let is_others = |path: &Name| !path.as_path().starts_with(&self.dir);
+        let paths = if by_config { Vec::new() } else { hooks_paths(&self.common_dir, None)? };
+        let mut own_paths: Vec<(&PathBuf, Name)> = Vec::new();
+        for file in worktree_configs.iter().filter(|_| !by_config) {
+            if Config::of_file(file).is_some_and(|config| config.value("core.hooksPath").is_some()) {
+                own_paths.extend(
+                    hooks_paths(&self.common_dir, Some(file))?.into_iter().rfind(is_others).map(|path| (file, path)),
+                );
+            }
+        }
+        // A hooks directory that is a symlink mostly leads into the worktree, where a file of the guard's would be committed.
+        let hooks = self.common_dir.join("hooks");
+        let is_taken = hooks.is_symlink() || (files::exists(&self.hook_file()) && !self.has_hook_file());
+        let shared_path =
+            paths.iter().rfind(|path| is_others(path)).cloned().or(is_taken.then(|| Name::from_path(&hooks)));
         if by_config || shared_path.is_some() || !own_paths.is_empty() {
-            make_public_dir(&self.dir)?;
+            files::make_public_dir(&self.dir)?;
             files::replace(&self.dir.join(HOOK), &script, 0o755)?;
         }
         let mut settings = match &shared_path {
@@ -120,17 +100,15 @@ impl Wiring {
         let included = (!settings.is_empty()).then(|| self.write_config(&settings)).transpose()?;
         let file = self.common_dir.join("config");
         // An override only works from below the value that it overrides.
-        let is_overridden =
-            || config.raw_values("core.hooksPath").pop().is_some_and(|path| !path.as_path().starts_with(&self.dir));
-        if !by_config && is_overridden() {
+        if paths.last().is_some_and(is_others) {
             self.include(&file, None)?;
         }
         self.include(&file, included.as_deref())?;
-        for (file, hooks) in own_paths.into_iter().filter(|_| !by_config) {
+        for (file, hooks) in own_paths {
             self.include(file, Some(&self.write_config(&self.forwarders(&hooks)?)?))?;
         }
         if is_hook_file {
-            std::fs::create_dir_all(self.common_dir.join("hooks"))?;
+            std::fs::create_dir_all(hooks)?;
             files::replace(&self.hook_file(), &script, 0o755)?;
         } else if self.has_hook_file() {
             files::remove(&self.hook_file())?;
@@ -141,7 +119,7 @@ impl Wiring {
     /// A config file to include, named by its content so that none changes under a running git.
     fn write_config(&self, settings: &[u8]) -> Result<PathBuf> {
         let path = self.dir.join(format!("{:016x}.config", digest(settings)));
-        make_public_dir(&self.dir)?;
+        files::make_public_dir(&self.dir)?;
         files::replace(&path, settings, 0o644)?;
         Ok(path)
     }
@@ -157,25 +135,8 @@ impl Wiring {
 
     /// Make a hooks directory that hands on to `hooks`, and return the config that selects it.
     fn forwarders(&self, hooks: &Name) -> Result<Vec<u8>> {
-        let dir = self.dir.join(format!("{:016x}", digest(hooks)));
-        let home = hooks
-            .strip_prefix(b"~/")
-            .zip(std::env::home_dir())
-            .map(|(rest, home)| home.join(Name::new(rest).as_path()));
-        let real =
-            home.unwrap_or_else(|| if hooks.is_empty() { "/dev/null".into() } else { hooks.as_path().to_owned() });
-        let script = FORWARDER
-            .as_bytes()
-            .replace("@LEASE_HOOK@", script_word(self.dir.join(HOOK)))
-            .replace("@HOOKS@", script_word(&real));
-        make_public_dir(&dir)?;
-        let is_present = |name: &&str| files::exists(&locate::primary(&self.common_dir).top.join(&real).join(name));
-        files::replace(&dir.join(HOOK), &script, 0o755)?;
-        for name in FORWARDED.into_iter().chain(FORWARDED_IF_PRESENT.into_iter().filter(is_present)) {
-            if !files::exists(&dir.join(name)) {
-                std::os::unix::fs::symlink(HOOK, dir.join(name))?;
-            }
-        }
+        let hooks = if hooks.is_empty() { Path::new("/dev/null") } else { hooks.as_path() };
+        let dir = forwarders::make(&self.dir, hooks, &locate::primary(&self.common_dir).top, &self.dir.join(HOOK))?;
         Ok([b"[core]\n\thooksPath = ", &config_value(&Name::from_path(&dir))[..]].concat())
     }
 
@@ -212,21 +173,14 @@ impl Wiring {
             .map(|worktree| worktree.git_dir)
             .chain([self.common_dir.clone()])
             .map(|dir| dir.join("config.worktree"));
-        own.chain([self.common_dir.join("config")]).try_for_each(|file| self.include(&file, None))
+        own.chain([self.common_dir.join("config")]).try_for_each(|file| self.include(&file, None))?;
+        files::list(&self.dir).iter().try_for_each(|dir| forwarders::hand_over(dir))
     }
 
     pub fn remove(&self) -> Result<()> {
         self.disarm()?;
         Ok(files::remove(&self.dir)?)
     }
-}
-
-fn make_public_dir(dir: &Path) -> Result<()> {
-    if !files::exists(dir) {
-        std::fs::create_dir(dir)?;
-        std::fs::set_permissions(dir, PermissionsExt::from_mode(0o755))?;
-    }
-    Ok(())
 }
 
 fn config_value(text: &[u8]) -> Vec<u8> {

@@ -37,15 +37,21 @@ impl Paths {
 
     /// Whether `path` is known to be in the set.
     pub fn contains(&self, path: &Name) -> bool {
-        let matches =
-            |pattern: &Name| path.is_within(pattern) || (pattern.is_glob() && glob_matches(&**pattern, &**path));
-        self.include.iter().any(matches) && !self.exclude.iter().any(matches)
+        any_matches(&self.include, path) && !self.excludes(path)
+    }
+
+    pub fn excludes(&self, path: &Name) -> bool {
+        any_matches(&self.exclude, path)
     }
 
     /// Whether `path` is in the set, or could turn out to be.
     pub fn may_contain(&self, path: &Name) -> bool {
         self.computed || self.contains(path)
     }
+}
+
+fn any_matches(patterns: &[Name], path: &Name) -> bool {
+    patterns.iter().any(|pattern| path.is_within(pattern) || (pattern.is_glob() && glob_matches(&**pattern, &**path)))
 }
 
 /// Whether a glob, whose `*` also matches `/`, matches all of `text`.

@@ -151,13 +151,16 @@ pub fn sync(file: &File) -> io::Result<()> {
     Ok(rustix::fs::fsync(file)?)
 }
 
+/// How the file is named from which [`replace`] makes another. One that stays is a crash's.
+pub const DRAFT: &str = ".git-lease-draft-";
+
 /// Replace a file in one step, unless it has that content already. Returns whether it changed.
 pub fn replace(path: &Path, content: &[u8], mode: u32) -> io::Result<bool> {
     let has_mode = fs::metadata(path).is_ok_and(|metadata| metadata.permissions().mode() & 0o777 == mode);
     if has_mode && fs::read(path).is_ok_and(|old| old == content) {
         return Ok(false);
     }
-    let mut file = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(path))?;
+    let mut file = tempfile::NamedTempFile::with_prefix_in(DRAFT, path.parent().unwrap_or(path))?;
     file.write_all(content)?;
     file.as_file().set_permissions(fs::Permissions::from_mode(mode))?;
     sync(file.as_file())?;
@@ -181,7 +184,14 @@ pub fn list(dir: &Path) -> Vec<PathBuf> {
 
 /// A kernel lock, which ends with the value or with the process.
 #[derive(Debug)]
-pub struct Lock(#[expect(dead_code, reason = "closing the file unlocks it")] File);
+pub struct Lock(File);
+
+impl Drop for Lock {
+    /// Closing would not do: a child that another thread has forked shares the file until it has started its program.
+    fn drop(&mut self) {
+        let _ = fs4::FileExt::unlock(&self.0);
+    }
+}
 
 impl Lock {
     pub fn exclusive(path: &Path, patience: Duration) -> io::Result<Self> {
@@ -214,4 +224,13 @@ impl Lock {
             }
         }
     }
+}
+
+/// Make one directory that anyone may read, whatever the umask.
+pub fn make_public_dir(dir: &Path) -> io::Result<()> {
+    if !exists(dir) {
+        fs::create_dir(dir)?;
+        fs::set_permissions(dir, PermissionsExt::from_mode(0o755))?;
+    }
+    Ok(())
 }

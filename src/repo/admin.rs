@@ -6,6 +6,7 @@ use anyhow::{Context, Result};
 
 use super::{Config, Git, Repo};
 use crate::model::{Head, Name, Worktree};
+use crate::os::files;
 
 /// Give a key of one config file exactly these values.
 pub fn set_config(file: &Path, key: &str, values: &[Name]) -> Result<()> {
@@ -21,6 +22,23 @@ pub fn set_config(file: &Path, key: &str, values: &[Name]) -> Result<()> {
         }
         None => Ok(()),
     }
+}
+
+/// The values of `core.hooksPath` in a repository, or in one file, in git's order and as git expands them.
+///
+/// Only git knows where its system config is, and gix does not follow every conditional include. A wrong answer would
+/// switch the user's hooks off.
+pub fn hooks_paths(common_dir: &Path, file: Option<&Path>) -> Result<Vec<Name>> {
+    let git = Git::in_git_dir(common_dir).args(["config", "-z", "--show-scope", "--type=path"]);
+    let git = match file {
+        Some(file) => git.arg("--includes").arg("--file").arg(file),
+        None => git,
+    };
+    let listed = git.args(["--get-all", "core.hooksPath"]).run()?;
+    let fields: Vec<&[u8]> = listed.split(|byte| *byte == 0).collect();
+    // A named file has the scope of the command line, and the primary worktree's own config is not the repository's.
+    let is_wanted = |scope: &[u8]| file.is_some() || !matches!(scope, b"command" | b"worktree");
+    Ok(fields.chunks_exact(2).filter(|entry| is_wanted(entry[0])).map(|entry| Name::new(entry[1])).collect())
 }
 
 impl Repo {
@@ -47,6 +65,12 @@ impl Repo {
             || !self.config.local_keys("remote", |_, name| name == "promisor").is_empty()
     }
 
+    /// Make a directory with the permissions that `core.sharedRepository` has given the others.
+    pub(super) fn make_dir(&self, dir: &Path) -> Result<()> {
+        std::fs::create_dir_all(dir)?;
+        Ok(std::fs::set_permissions(dir, std::fs::metadata(&self.common_dir)?.permissions())?)
+    }
+
     /// Make a linked worktree's git directory in one step, under its old name, which `git worktree add` cannot do.
     ///
     /// It is drafted in `scratch`, which lies directly in the common directory so that `commondir` holds there too.
@@ -70,8 +94,10 @@ impl Repo {
             }
         }
         let admin = at.git_dir.parent().context("a linked worktree's git directory lies in worktrees/")?;
-        std::fs::create_dir_all(admin)?;
-        std::fs::set_permissions(draft.path(), std::fs::metadata(admin)?.permissions())?;
+        if !files::exists(admin) {
+            self.make_dir(admin)?;
+        }
+        self.make_dir(draft.path())?;
         Ok(std::fs::rename(draft.keep(), &at.git_dir)?)
     }
 }

@@ -14,8 +14,9 @@ use crate::os::files::exists;
 /// Set for the guard's own git, which its hook must not judge.
 pub const OWN_GIT: &str = "GIT_LEASE_OWN";
 
-/// What a calling git or shell may have set to point at some other repository, or to trace an agent's call.
-const INHERITED: [&str; 10] = [
+/// What a calling git or shell may have set to point at some other repository, to read paths otherwise, or to
+/// trace an agent's call.
+const INHERITED: [&str; 14] = [
     "GIT_DIR",
     "GIT_WORK_TREE",
     "GIT_COMMON_DIR",
@@ -25,6 +26,10 @@ const INHERITED: [&str; 10] = [
     "GIT_QUARANTINE_PATH",
     "GIT_NAMESPACE",
     "GIT_PREFIX",
+    "GIT_LITERAL_PATHSPECS",
+    "GIT_GLOB_PATHSPECS",
+    "GIT_NOGLOB_PATHSPECS",
+    "GIT_ICASE_PATHSPECS",
     "GIT_TRACE_SETUP",
 ];
 
@@ -37,14 +42,15 @@ impl Git {
     /// Git as a person would start it in `dir`, hooks and all.
     pub fn plain(dir: &Path) -> Self {
         let mut command = Command::new("git");
-        command.current_dir(dir);
+        // Some of its messages are read.
+        command.current_dir(dir).env("LC_ALL", "C");
         for name in INHERITED {
             command.env_remove(name);
         }
         Self { command, input: Vec::new() }
     }
 
-    /// Git in `dir`, without hooks.
+    /// Git in `dir`, without hook files or the guard's own hook.
     pub fn at(dir: &Path) -> Self {
         Self::plain(dir).env(OWN_GIT, "1").args([
             "-c",

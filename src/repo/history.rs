@@ -3,12 +3,13 @@
 use std::cmp::Ordering;
 
 use anyhow::{Context, Result};
+use gix::objs::commit::ref_iter::Token;
 use gix::objs::tree::EntryKind;
-use gix::objs::{Commit, CommitRef, Find, Kind, TreeRef};
+use gix::objs::{CommitRefIter, Find, Kind, TreeRef};
 use serde::{Deserialize, Serialize};
 
-use super::Repo;
-use crate::model::{Name, Oid};
+use super::{Git, Repo};
+use crate::model::{Name, Oid, Time};
 
 /// What a tree or the index has at a path.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -41,6 +42,15 @@ impl Blob {
             _ => EntryKind::Blob,
         }
     }
+}
+
+pub struct Commit {
+    pub tree: Oid,
+    pub parents: Vec<Oid>,
+    /// The author's address and time, which a rebase keeps.
+    pub authored: (Name, Time),
+    pub committed: Time,
+    pub message: Name,
 }
 
 /// Object databases, asked in turn.
@@ -90,12 +100,28 @@ impl Objects {
         self.find(id).map(|(_, data)| data).with_context(|| format!("the object {id} is missing"))
     }
 
+    /// Old histories have malformed authors, which git bears and gix does not. What follows one is left empty.
     pub fn commit(&self, id: Oid) -> Result<Commit> {
-        Ok(CommitRef::from_bytes(&self.read(id)?, id.0.kind())?.into_owned()?)
+        let data = self.read(id)?;
+        let mut tokens = CommitRefIter::from_bytes(&data, id.0.kind());
+        let (parents, authored, committed, message) = Default::default();
+        let mut commit = Commit { tree: Oid(tokens.tree_id()?), parents, authored, committed, message };
+        for token in tokens.map_while(Result::ok) {
+            match token {
+                Token::Parent { id } => commit.parents.push(Oid(id)),
+                Token::Author { signature } => {
+                    commit.authored = (signature.email.into(), Time::from_seconds(signature.seconds()))
+                }
+                Token::Committer { signature } => commit.committed = Time::from_seconds(signature.seconds()),
+                Token::Message(text) => commit.message = text.into(),
+                _ => {}
+            }
+        }
+        Ok(commit)
     }
 
     pub fn tree_of(&self, commit: Option<Oid>) -> Result<Option<Oid>> {
-        commit.map(|commit| Ok(Oid(self.commit(commit)?.tree))).transpose()
+        commit.map(|commit| Ok(self.commit(commit)?.tree)).transpose()
     }
 
     /// The first line of a commit's message.
@@ -146,7 +172,7 @@ impl Repo {
         Objects::at(&self.common_dir.join("objects"), self.hash)
     }
 
-    /// Up to `most` commits that `tips` reach and `hidden` do not, newest first. Missing commits are passed over.
+    /// Up to `most` commits that `tips` reach and `hidden` do not, the tips first. Missing commits are passed over.
     pub fn commits(&self, tips: &[Oid], hidden: &[Oid], most: usize) -> Result<Vec<Oid>> {
         if tips.iter().all(|tip| hidden.contains(tip)) {
             return Ok(Vec::new());
@@ -158,8 +184,19 @@ impl Repo {
                 .filter(|id| repository.find_header(*id).is_ok_and(|header| header.kind() == Kind::Commit))
                 .collect()
         };
-        let walk = repository.rev_walk(commits(tips)).with_hidden(commits(hidden)).all()?;
-        walk.take(most).map(|info| Ok(Oid(info?.id))).collect()
+        let (tips, hidden) = (commits(tips), commits(hidden));
+        let by_gix = || -> Result<Vec<Oid>> {
+            let walk = repository.rev_walk(tips.clone()).with_hidden(hidden.clone()).all()?;
+            walk.take(most).map(|info| Ok(Oid(info?.id))).collect()
+        };
+        // Its walk fails at a malformed author.
+        by_gix().or_else(|_| {
+            let lines = tips.iter().map(|id| format!("{id}\n")).chain(hidden.iter().map(|id| format!("^{id}\n")));
+            let git = Git::in_git_dir(&self.common_dir).args(["--no-replace-objects", "rev-list", "--stdin"]);
+            let listed =
+                git.arg(format!("-n{most}")).env("GIT_NO_LAZY_FETCH", "1").input(lines.collect::<String>()).run()?;
+            Ok(listed.split(|byte| *byte == b'\n').filter_map(Oid::from_hex).collect())
+        })
     }
 
     /// Whether `old` is gone, or has commits that none of `kept` reaches.

@@ -3,13 +3,13 @@
 use std::collections::BTreeMap;
 
 use anyhow::{Context, Result};
-use gix::index::entry::Flags;
+use gix::index::entry::{Flags, Mode};
 use gix::index::{Entry, extension};
 use serde::{Deserialize, Serialize};
 
 use super::{Blob, Objects, Repo};
-use crate::model::{Name, Oid, Stamp, Worktree, shown};
-use crate::os::files::Stat;
+use crate::model::{Name, Oid, Paths, Stamp, Worktree, shown};
+use crate::os::files::{Stat, exists};
 
 pub struct Index {
     pub(super) file: gix::index::File,
@@ -37,6 +37,13 @@ impl Staged {
         let blob = Blob { mode: entry.mode.bits(), id: Oid(entry.id) };
         Self { stage: entry.stage_raw(), blob, intent: entry.flags.contains(Flags::INTENT_TO_ADD) }
     }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Mark {
+    SkipWorktree,
+    AssumeUnchanged,
 }
 
 /// The paths at which an index differs from a tree, each with its entries. A removed path has none.
@@ -86,6 +93,62 @@ impl Index {
             path.iter().enumerate().filter(|(_, byte)| **byte == b'/').map(|(at, _)| at + 1).chain([path.len()]);
         ends.any(|end| {
             self.file.entry_by_path(path[..end].into()).is_some_and(|entry| entry.flags.contains(Flags::SKIP_WORKTREE))
+        })
+    }
+
+    /// A sparse index with those of its folded directories opened that are on the disk after all, if any is.
+    pub(super) fn unfolded(&self, at: &Worktree, objects: impl FnOnce() -> Result<Objects>) -> Result<Option<Self>> {
+        let path = |entry: &Entry| Name::from(entry.path(&self.file));
+        let folded =
+            self.file.entries().iter().take_while(|_| self.file.is_sparse()).filter(|entry| entry.mode.is_sparse());
+        let present: BTreeMap<Name, Oid> =
+            folded.map(|entry| (path(entry), Oid(entry.id))).filter(|(dir, _)| exists(&at.absolute(dir))).collect();
+        if present.is_empty() {
+            return Ok(None);
+        }
+        let (mut file, objects) = (self.file.clone(), objects()?);
+        file.remove_entries(|_, path, _| present.contains_key(&**path));
+        for (dir, tree) in present {
+            objects.diff(&dir, None, Some(tree), &mut |path, _, blob| {
+                if let Some(blob) = blob.filter(|blob| !blob.is_tree()) {
+                    let mode = Mode::from_bits_truncate(blob.mode);
+                    file.dangerously_push_entry(
+                        Default::default(),
+                        blob.id.0,
+                        Flags::SKIP_WORKTREE,
+                        mode,
+                        path.as_bstr(),
+                    );
+                }
+                Ok(())
+            })?;
+        }
+        file.sort_entries();
+        Ok(Some(Self { file, stat: self.stat }))
+    }
+
+    /// The entries that may be in `scope`, in order.
+    pub(super) fn within(&self, scope: &Paths) -> Vec<&Entry> {
+        let path = |entry: &Entry| Name::from(entry.path(&self.file));
+        if scope.include.iter().any(|path| path.is_empty() || path.is_glob()) {
+            return self.file.entries().iter().filter(|entry| scope.contains(&path(entry))).collect();
+        }
+        let below = |root| {
+            let entries = self.file.prefixed_entries(Name::as_bstr(root)).unwrap_or_default();
+            entries.iter().filter(move |entry| path(entry).is_within(root) && !scope.excludes(&path(entry)))
+        };
+        let mut entries: Vec<&Entry> = scope.include.iter().flat_map(below).collect();
+        entries.sort_by_key(|entry| entry.path(&self.file));
+        entries.dedup_by_key(|entry| entry.path(&self.file));
+        entries
+    }
+
+    /// The files whose changes git was told to overlook.
+    pub fn marks(&self) -> impl Iterator<Item = (Name, Mark)> {
+        self.file.entries().iter().filter_map(|entry| {
+            let marks = [(Flags::SKIP_WORKTREE, Mark::SkipWorktree), (Flags::ASSUME_VALID, Mark::AssumeUnchanged)];
+            let (_, mark) = marks.into_iter().find(|(flag, _)| entry.flags.contains(*flag))?;
+            Some((entry.path(&self.file).into(), mark))
         })
     }
 

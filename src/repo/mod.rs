@@ -18,12 +18,12 @@ use std::cell::{OnceCell, RefCell};
 use std::path::{Path, PathBuf};
 use std::rc::{Rc, Weak};
 
-pub use admin::set_config;
+pub use admin::{hooks_paths, set_config};
 use anyhow::{Context, Result, bail};
 pub use config::{Config, global_config};
 pub use git::{Git, OWN_GIT, git_version};
 pub use history::{Blob, Objects};
-pub use index::{Index, Staged};
+pub use index::{Index, Mark, Staged};
 pub use pack::PackWriter;
 pub use refs::{RefUpdate, Stash};
 pub use reftable::Held;
@@ -56,7 +56,11 @@ impl Repo {
             Some("sha256") => gix::hash::Kind::Sha256,
             Some(other) => bail!("the object format {} is unknown", Name::from(other)),
         };
-        let reftable = config.local("extensions.refStorage").is_some_and(|format| format != "files");
+        let reftable = match config.local("extensions.refStorage").as_deref() {
+            None | Some("files") => false,
+            Some("reftable") => true,
+            Some(other) => bail!("the ref storage {} is not supported", Name::from(other)),
+        };
         Ok(Self {
             common_dir: common_dir.to_owned(),
             settings: config.settings(),
@@ -124,6 +128,8 @@ impl Repo {
         let options = gix::open::Options::default().permissions(permissions).open_path_as_is(true);
         let mut repository = gix::open_opts(git_dir, options.with_trust(gix::sec::Trust::Full))
             .with_context(|| format!("cannot read the repository at {}", shown(git_dir)))?;
+        // A snapshot must hold the history that a commit really has.
+        repository.objects.ignore_replacements = true;
         // A stray `core.bare` or `core.worktree` is damage to notice, not something to follow.
         if repository.workdir() != Some(&at.top) && locate::is_present(at) {
             repository.set_workdir(at.top.clone())?;

@@ -9,7 +9,7 @@ use gix::refs::log::Line;
 
 use super::{Repo, reftable};
 use crate::model::{Name, Oid, Worktree};
-use crate::os::files;
+use crate::os::files::{self, Stat};
 
 /// What a snapshot keeps of each reflog.
 const KEPT_ENTRIES: usize = 200;
@@ -62,8 +62,12 @@ impl Repo {
         }
         if !self.reftable {
             let path = self.reflog_path(at, name);
-            std::fs::create_dir_all(path.parent().expect("a reflog lies in logs/"))?;
-            files::replace(&path, &text_of(&lines), 0o644)?;
+            let mode = Stat::of(&self.common_dir)?.permissions;
+            let dir = path.parent().expect("a reflog lies in logs/");
+            for dir in dir.ancestors().take_while(|dir| !files::exists(dir)).collect::<Vec<_>>().into_iter().rev() {
+                self.make_dir(dir)?;
+            }
+            files::replace(&path, &text_of(&lines), mode & 0o666)?;
             Ok(None)
         } else if self.find(at, name).is_none() && name.ref_branch().is_some() {
             reftable::replay(at, name, &lines)?;

@@ -95,7 +95,8 @@ impl Repo {
     pub fn operation(&self, at: &Worktree) -> Option<Operation> {
         let any = |names: &[&str]| names.iter().any(|name| exists(&at.git_dir.join(name)));
         if any(&["rebase-merge", "rebase-apply"]) {
-            Some(Operation::Rebase)
+            // `git am` keeps its state in the same place.
+            Some(if any(&["rebase-apply/applying"]) { Operation::Merge } else { Operation::Rebase })
         } else {
             // A stopped cherry-pick leaves MERGE_MSG, while its CHERRY_PICK_HEAD is a file only in the files format.
             any(&["MERGE_HEAD", "MERGE_MSG", "SQUASH_MSG"]).then_some(Operation::Merge)
@@ -127,11 +128,15 @@ impl Repo {
 
     /// Up to `most` refs below `prefix`, which ends in a slash.
     pub fn refs_below(&self, prefix: &str, most: usize) -> Result<Vec<(Name, Oid)>> {
-        let at = self.primary();
+        self.refs_of(&self.primary(), prefix, most)
+    }
+
+    /// The same, for refs that each worktree has for itself.
+    pub fn refs_of(&self, at: &Worktree, prefix: &str, most: usize) -> Result<Vec<(Name, Oid)>> {
         if self.reftable {
-            return reftable::refs_below(&at, prefix, most);
+            return reftable::refs_below(at, prefix, most);
         }
-        let store = self.ref_files(&at);
+        let store = self.ref_files(at);
         let platform = store.iter()?;
         let found = platform.prefixed(prefix.try_into()?)?.flatten();
         Ok(found

@@ -113,6 +113,7 @@ pub fn reflog(at: &Worktree, name: &Name, most: usize) -> Vec<Line> {
         "log",
         "-g",
         "--no-show-signature",
+        "--encoding=none",
         "--date=raw",
         "--format=%H%x00%gn%x00%ge%x00%gD%x00%gs",
     ]);

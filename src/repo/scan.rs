@@ -195,13 +195,10 @@ impl Repo {
         wanted: &(dyn Fn(&[u8]) -> bool + Sync),
         deadline: Option<Instant>,
     ) -> Result<Scan> {
-        let is_in_scope = |path: &[u8]| scope.is_none_or(|scope| scope.contains(&Name::new(path)));
-        let entries: Vec<&Entry> = index
-            .file
-            .entries()
-            .iter()
-            .filter(|entry| !entry.mode.is_sparse() && is_in_scope(entry.path(&index.file)))
-            .collect();
+        let unfolded = index.unfolded(at, || self.objects())?;
+        let index = unfolded.as_ref().unwrap_or(index);
+        let mut entries = scope.map_or_else(|| index.file.entries().iter().collect(), |scope| index.within(scope));
+        entries.retain(|entry| !entry.mode.is_sparse());
         let mut survey = Survey {
             top: File::open(&at.top)?,
             index,
@@ -223,7 +220,7 @@ impl Repo {
             None => self.not_ignored(at, unknown)?,
         };
         let mut scan = if roots.is_empty() { Scan::default() } else { self.walk(at, index, &roots, deadline)? };
-        scan.untracked.retain(|path| is_in_scope(path));
+        scan.untracked.retain(|path| scope.is_none_or(|scope| scope.contains(path)));
         // The system sees through a symlink that has taken a directory's place. To git, the files in it are deleted.
         for dir in scan.untracked.iter().filter(|path| survey.dirs.contains_key(&path[..])) {
             let below = index.file.prefixed_entries([dir, &b"/"[..]].concat().as_bstr()).unwrap_or_default();
@@ -263,7 +260,9 @@ impl Repo {
         }
         let repository = self.gix(at)?;
         let options = repository.dirwalk_options()?.emit_untracked(gix::dir::walk::EmissionMode::Matching);
-        let is_narrow = roots.len() <= MOST_ROOTS && !roots.iter().any(|root| root.is_empty());
+        // Under `GIT_LITERAL_PATHSPECS` the magic would be taken for part of the name.
+        let has_magic = !repository.pathspec_defaults()?.literal;
+        let is_narrow = has_magic && roots.len() <= MOST_ROOTS && !roots.iter().any(|root| root.is_empty());
         let patterns =
             roots.iter().filter(|_| is_narrow).map(|root| BString::from([b":(top,literal)", &root[..]].concat()));
         let mut collect = Collect(Scan::default(), deadline);

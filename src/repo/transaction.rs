@@ -38,14 +38,22 @@ impl RefLine {
 }
 
 impl Repo {
-    /// Whether a line of a transaction only moves a ref into `packed-refs`, as `gc` and `pack-refs` do.
+    /// Whether a line of a transaction leaves its ref as it is.
+    pub fn is_idle(&self, line: &RefLine) -> bool {
+        // `verify` looks like a deletion, but only that locks `packed-refs`. Under reftable nothing tells them apart.
+        let is_check = || {
+            line.new.is_none() && line.name.starts_with(b"refs/") && !exists(&self.common_dir.join("packed-refs.lock"))
+        };
+        !self.reftable && line.link.is_none() && (is_check() || self.is_packing(line))
+    }
+
+    /// Whether a line only moves a ref into `packed-refs`, as `gc` and `pack-refs` do.
     ///
     /// Packing shows up as a creation of every ref, under `packed-refs.lock` alone, and then as a deletion of
     /// each, whose value `packed-refs` has by then. A real deletion of a packed ref always also sends `0 0`.
-    pub fn is_packing(&self, line: &RefLine) -> bool {
+    fn is_packing(&self, line: &RefLine) -> bool {
         let name = &line.name;
         match (line.old, line.new) {
-            _ if self.reftable || line.link.is_some() => false,
             (None, Some(new)) => {
                 let lock = Name::new([name, &b".lock"[..]].concat());
                 exists(&self.common_dir.join("packed-refs.lock"))

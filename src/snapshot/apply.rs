@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, ensure};
 use gix::bstr::ByteSlice;
 
-use super::capture::STATE_REFS;
+use super::capture::is_state_ref;
 use super::history::{is_ancestor, missing_history};
 use super::{Damage, Item, Plan, Reason, Request, Selection, Snapshot, Step, Store, Value, View, capture, checkout};
 use crate::model::{Head, Name, Oid, Time, Worktree, shown};
@@ -158,7 +158,7 @@ impl<'a> Restoration<'a> {
         if is_removed && left.is_empty() && self.plan.left.is_empty() {
             unlink(at, self.before.head.is_none())?;
         } else if self.plan.steps.iter().any(|step| step.item.path().is_some()) {
-            checkout::refresh(at, self.before);
+            checkout::refresh(at, self.before, &self.plan.steps);
         }
         repo.reopen();
         Ok(left)
@@ -225,7 +225,7 @@ impl<'a> Restoration<'a> {
     fn git_file(&self, name: &Name, to: &Value) -> Result<()> {
         let at = &self.now.worktree;
         let content = if let Value::Object(id) = to { Some(self.objects.read(*id)?) } else { None };
-        if STATE_REFS.iter().any(|state| state.as_bytes() == &**name) {
+        if is_state_ref(name) {
             let git = Git::on_refs(at).args(["update-ref", "--no-deref"]);
             let git = match &content {
                 Some(commit) => git.arg(name).arg(Name::new(commit.trim())),

@@ -16,23 +16,33 @@ use crate::repo::{Blob, Candidate, Index, PackWriter, Repo, locate, read_file};
 
 const MOST_UNTRACKED_FILES: usize = 10_000;
 const MOST_NEW_BYTES: u64 = 256 << 20;
-const MOST_SKIPS_NAMED: usize = 1000;
+/// Of skipped files, of marked files, and of the refs of an operation.
+const MOST_NAMED: usize = 1000;
 
-/// What a stopped merge, rebase, cherry-pick or revert leaves in the git directory, and the worktree's own settings.
-const GIT_FILES: [&str; 10] = [
+/// What a stopped merge, rebase, cherry-pick, revert or bisect leaves in the git directory, and the worktree's own settings.
+const GIT_FILES: [&str; 13] = [
     "MERGE_HEAD",
     "MERGE_MSG",
     "MERGE_MODE",
-    "MERGE_AUTOSTASH",
     "SQUASH_MSG",
     "rebase-merge",
     "rebase-apply",
     "sequencer",
+    "BISECT_START",
+    "BISECT_LOG",
+    "BISECT_TERMS",
+    "BISECT_NAMES",
     "config.worktree",
     "info/sparse-checkout",
 ];
 /// More such state, which is a file in one ref format and a ref in the other.
-pub(super) const STATE_REFS: [&str; 3] = ["CHERRY_PICK_HEAD", "REVERT_HEAD", "REBASE_HEAD"];
+const STATE_REFS: [&str; 4] = ["CHERRY_PICK_HEAD", "REVERT_HEAD", "REBASE_HEAD", "MERGE_AUTOSTASH"];
+/// The refs that an operation keeps for itself, each with a file that shows it to be under way.
+const STATE_PREFIXES: [(&str, &str); 2] = [("refs/rewritten/", "rebase-merge"), ("refs/bisect/", "BISECT_START")];
+
+pub(super) fn is_state_ref(name: &Name) -> bool {
+    name.starts_with(b"refs/") || STATE_REFS.iter().any(|state| state.as_bytes() == &**name)
+}
 
 pub struct Request<'a> {
     pub worktree: &'a Worktree,
@@ -88,6 +98,9 @@ fn capture_with(repo: &Repo, settings: &Settings, pack: &mut PackWriter, request
     if taking.snapshot.head.is_some() {
         taking.snapshot.index = index.delta(objects.tree_of(taking.snapshot.base)?, &objects)?;
         taking.git_files()?;
+        if !taking.snapshot.is_sparse() {
+            taking.snapshot.marks = index.marks().take(MOST_NAMED).collect();
+        }
     }
     let untracked = if taking.snapshot.present { taking.tracked_files(&index)? } else { Vec::new() };
     for (path, entries) in taking.snapshot.index.clone() {
@@ -229,7 +242,7 @@ impl Taking<'_> {
 
     /// Past a number of skips, each further one stands for its whole directory.
     fn skip(&mut self, path: Name, why: Skip) {
-        let is_crowded = self.snapshot.skipped.len() >= MOST_SKIPS_NAMED;
+        let is_crowded = self.snapshot.skipped.len() >= MOST_NAMED;
         let path = if is_crowded { Name::new(&path[..path.rfind_byte(b'/').unwrap_or(0)]) } else { path };
         self.snapshot.skipped.insert(path, why);
     }
@@ -238,14 +251,21 @@ impl Taking<'_> {
         let at = self.request.worktree;
         let own_config = locate::superproject(at).map(|_| "config");
         GIT_FILES.into_iter().chain(own_config).try_for_each(|name| self.git_file(&at.git_dir.join(name)))?;
+        let mut refs = Vec::new();
         if self.repo.operation(at).is_some() {
-            for name in STATE_REFS.map(Name::from) {
-                if let Some(commit) = self.repo.find(at, &name) {
-                    self.keep_git_file(name, format!("{commit}\n").as_bytes())?;
-                }
+            refs.extend(
+                STATE_REFS
+                    .map(Name::from)
+                    .into_iter()
+                    .filter_map(|name| Some((name.clone(), self.repo.find(at, &name)?))),
+            );
+        }
+        for (prefix, sign) in STATE_PREFIXES {
+            if self.snapshot.git_files.keys().any(|name| name.is_within(sign.as_bytes())) {
+                refs.extend(self.repo.refs_of(at, prefix, MOST_NAMED)?);
             }
         }
-        Ok(())
+        refs.into_iter().try_for_each(|(name, commit)| self.keep_git_file(name, format!("{commit}\n").as_bytes()))
     }
 
     fn git_file(&mut self, path: &Path) -> Result<()> {

@@ -10,7 +10,7 @@ use anyhow::{Result, ensure};
 use super::{Item, Snapshot, Step, Value};
 use crate::model::{Name, Worktree};
 use crate::os::files::{self, Stat};
-use crate::repo::{Blob, Git, Objects, Repo, Staged};
+use crate::repo::{Blob, Git, Mark, Objects, Repo, Staged};
 
 /// One line of `git update-index --index-info`.
 fn index_line(entry: &Staged, path: &Name) -> Vec<u8> {
@@ -33,22 +33,34 @@ pub fn write_index(at: &Worktree, before: &Snapshot, steps: &[&Step]) -> Result<
         return Ok(());
     }
     Git::in_worktree(at).args(["update-index", "-z", "--index-info"]).input([removals, additions].concat()).run()?;
-    if before.git_files.contains_key(&b"info/sparse-checkout"[..]) {
+    if before.is_sparse() {
         // It fails where the patterns are only left over from a sparse checkout that was switched off.
         let _ = Git::in_worktree(at).args(["sparse-checkout", "reapply"]).run();
     }
     Ok(())
 }
 
-/// Let git see which files are unchanged, and which were meant to be added. Neither is worth failing for.
-pub fn refresh(at: &Worktree, before: &Snapshot) {
+/// Let git see which files are unchanged, which were meant to be added, and which it was to overlook.
+/// None of that is worth failing for.
+pub fn refresh(at: &Worktree, before: &Snapshot, steps: &[Step]) {
+    let run_on = |args: &[&str], paths: &mut dyn Iterator<Item = &Name>| {
+        let paths: Vec<u8> = paths.flat_map(|path| [path, &b"\0"[..]].concat()).collect();
+        if !paths.is_empty() {
+            let _ = Git::in_worktree(at).args(args).input(paths).run();
+        }
+    };
     let intended = before.index.iter().filter(|(_, entries)| entries.iter().any(|entry| entry.intent));
-    let paths: Vec<u8> = intended.flat_map(|(path, _)| [path, &b"\0"[..]].concat()).collect();
-    if !paths.is_empty() {
-        let add = ["--literal-pathspecs", "add", "-N", "-f", "--pathspec-from-file=-", "--pathspec-file-nul"];
-        let _ = Git::in_worktree(at).args(add).input(paths).run();
-    }
+    let add = ["--literal-pathspecs", "add", "-N", "-f", "--pathspec-from-file=-", "--pathspec-file-nul"];
+    run_on(&add, &mut intended.map(|(path, _)| path));
     let _ = Git::in_worktree(at).args(["update-index", "-q", "--unmerged", "--refresh"]).run();
+    for (mark, flag) in [(Mark::SkipWorktree, "--skip-worktree"), (Mark::AssumeUnchanged, "--assume-unchanged")] {
+        let written =
+            steps.iter().filter(|step| matches!(step.to, Value::Index(_))).filter_map(|step| step.item.path());
+        run_on(
+            &["update-index", flag, "-z", "--stdin"],
+            &mut written.filter(|path| before.marks.get(*path) == Some(&mark)),
+        );
+    }
 }
 
 /// Each file is made elsewhere and moved into place, so none is ever half written. Returns those that were blocked.

@@ -33,11 +33,16 @@ pub fn keep_history(
     if wanted.is_empty() {
         return Ok(());
     }
-    let kept = previous.map(Snapshot::tips).into_iter().flatten().filter(|tip| pack.has(*tip));
+    let kept = previous
+        .filter(|previous| !previous.history_cut)
+        .map(Snapshot::tips)
+        .into_iter()
+        .flatten()
+        .filter(|tip| pack.has(*tip));
     let hidden: Vec<Oid> = kept.chain(snapshot.shared.iter().copied()).chain(default_upstream(repo)).collect();
     let commits = repo.commits(&wanted, &hidden, MOST_COMMITS)?;
     snapshot.history_cut = commits.len() == MOST_COMMITS;
-    // Oldest first, so that a commit in the store vouches for those before it.
+    // The tips come last, so that one in the store vouches for the commits before it.
     for commit in commits.into_iter().rev() {
         if Instant::now() > deadline {
             snapshot.history_cut = true;
@@ -54,9 +59,9 @@ fn copy_commit(id: Oid, source: &Objects, pack: &mut PackWriter, settings: &Sett
         return Ok(true);
     }
     let commit = source.commit(id)?;
-    let parent = source.tree_of(commit.parents.first().copied().map(Oid)).unwrap_or_default();
-    let (mut new, mut is_whole) = (vec![Oid(commit.tree)], true);
-    let _ = source.diff(b"", parent, Some(Oid(commit.tree)), &mut |path, _, blob| {
+    let parent = source.tree_of(commit.parents.first().copied()).unwrap_or_default();
+    let (mut new, mut is_whole) = (vec![commit.tree], true);
+    let _ = source.diff(b"", parent, Some(commit.tree), &mut |path, _, blob| {
         match blob.filter(|blob| !blob.is_submodule()) {
             Some(blob) if blob.is_tree() => new.push(blob.id),
             Some(blob) if settings.exclude.contains(path) || source.size(blob.id) > Some(settings.max_file_size) => {
@@ -89,8 +94,7 @@ fn shared_history(repo: &Repo, objects: &Objects, tips: &[Oid]) -> Result<Vec<Oi
         return Ok(default.or(repo.tips(&primary, &[])?.commit()).into_iter().collect());
     }
     let own: BTreeSet<Oid> = repo.commits(tips, &hidden, MOST_COMMITS)?.into_iter().collect();
-    let parents =
-        own.iter().filter_map(|commit| objects.commit(*commit).ok()).flat_map(|commit| commit.parents).map(Oid);
+    let parents = own.iter().filter_map(|commit| objects.commit(*commit).ok()).flat_map(|commit| commit.parents);
     let boundary: BTreeSet<Oid> = parents.chain(tips.iter().copied()).filter(|commit| !own.contains(commit)).collect();
     Ok(boundary.into_iter().collect())
 }
@@ -104,13 +108,13 @@ pub(super) fn missing_history(tips: &[Oid], repository: &Objects, both: &Objects
             continue;
         }
         let commit = both.commit(id)?;
-        let parent = both.tree_of(commit.parents.first().copied().map(Oid))?;
-        missing.extend([id, Oid(commit.tree)]);
-        both.diff(b"", parent, Some(Oid(commit.tree)), &mut |_, _, blob| {
+        let parent = both.tree_of(commit.parents.first().copied())?;
+        missing.extend([id, commit.tree]);
+        both.diff(b"", parent, Some(commit.tree), &mut |_, _, blob| {
             missing.extend(blob.filter(|blob| !blob.is_submodule()).map(|blob| blob.id));
             Ok(())
         })?;
-        commits.extend(commit.parents.into_iter().map(Oid));
+        commits.extend(commit.parents);
     }
     missing.retain(|id| !repository.contains(*id));
     Ok(missing)
@@ -125,7 +129,7 @@ pub(super) fn is_ancestor(repo: &Repo, both: &Objects, old: Oid, new: Oid) -> bo
         if repository.contains(id) {
             known.push(id);
         } else if seen.insert(id) {
-            pending.extend(both.commit(id).into_iter().flat_map(|commit| commit.parents).map(Oid));
+            pending.extend(both.commit(id).into_iter().flat_map(|commit| commit.parents));
         }
     }
     !repo.loses(old, &known)

@@ -8,7 +8,7 @@ use anyhow::Result;
 use gix::bstr::ByteSlice;
 
 use super::{Snapshot, Value, View};
-use crate::model::{AgentId, Name, Oid, Time};
+use crate::model::{AgentId, Name, Oid};
 use crate::os::files::Stat;
 use crate::repo::{Blob, Objects, Repo};
 
@@ -129,8 +129,7 @@ fn new_commits(repo: &Repo, objects: &Objects, before: &Snapshot, after: &Snapsh
     let commits =
         repo.commits(&tips, &before.tips(), MOST_NEW_COMMITS)?.into_iter().filter_map(|id| objects.commit(id).ok());
     let since = before.taken.minus(Duration::from_secs(1));
-    let made_here = |commit: &gix::objs::Commit| Time::from_seconds(commit.committer.time.seconds) >= since;
-    Ok(commits.map(|commit| (Oid(commit.tree), made_here(&commit))).collect())
+    Ok(commits.map(|commit| (commit.tree, commit.committed >= since)).collect())
 }
 
 fn module_losses(store: &Objects, before: &Snapshot, after: &Snapshot) -> Result<Vec<Loss>> {

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Item;
 use crate::model::{AgentId, Head, Id, Name, Oid, Stamp, Time, Worktree};
-use crate::repo::{Blob, Staged, Stash};
+use crate::repo::{Blob, Mark, Staged, Stash};
 use crate::store::FORMAT;
 
 /// A worktree at one moment. Its index is given as a difference from a commit, its files as one from the index.
@@ -30,8 +30,12 @@ pub struct Snapshot {
     /// The files that are staged, changed or untracked, or that a filter makes differ from their index entry.
     pub files: BTreeMap<Name, File>,
     pub deleted: BTreeSet<Name>,
+    /// Without those that sparse patterns account for.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub marks: BTreeMap<Name, Mark>,
     pub stashes: Vec<Stash>,
-    /// Files of the git directory: merge or rebase state, the worktree's own config, and sparse patterns.
+    /// Files and refs of the git directory: merge, rebase or bisect state,
+    /// the worktree's own config, and sparse patterns.
     pub git_files: BTreeMap<Name, Oid>,
     /// The commits that `git_files` name.
     pub pinned: Vec<Oid>,
@@ -127,6 +131,7 @@ impl Snapshot {
             index: BTreeMap::new(),
             files: BTreeMap::new(),
             deleted: BTreeSet::new(),
+            marks: BTreeMap::new(),
             stashes: Vec::new(),
             git_files: BTreeMap::new(),
             pinned: Vec::new(),
@@ -150,6 +155,10 @@ impl Snapshot {
     ) -> Self {
         let after = Box::new(Snapshot { damage: None, ..after.clone() });
         Self { id: Id::random(), reason, damage: Some(Damage { after, only, contested }), ..self.clone() }
+    }
+
+    pub fn is_sparse(&self) -> bool {
+        self.git_files.contains_key(&b"info/sparse-checkout"[..])
     }
 
     pub fn branch(&self) -> Option<&Name> {
@@ -181,7 +190,7 @@ impl Snapshot {
             == (other.present, &other.head, &other.branches, other.base)
             && (&self.index, &self.deleted, &self.stashes) == (&other.index, &other.deleted, &other.stashes)
             && (&self.git_files, &self.config, &self.skipped) == (&other.git_files, &other.config, &other.skipped)
-            && self.history_cut == other.history_cut
+            && (self.history_cut, &self.marks) == (other.history_cut, &other.marks)
             && self.files.iter().map(content).eq(other.files.iter().map(content))
             && self.modules.keys().eq(other.modules.keys())
             && self.modules.values().zip(other.modules.values()).all(|(left, right)| left.is_like(right))

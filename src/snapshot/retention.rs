@@ -243,8 +243,8 @@ impl Marks<'_> {
         while let Some(id) = commits.pop() {
             if self.mark(objects, id, b"") {
                 let commit = objects.commit(id)?;
-                self.tree(objects, Oid(commit.tree), &prefix.cloned().unwrap_or_default(), prefix.is_some())?;
-                commits.extend(commit.parents.into_iter().map(Oid));
+                self.tree(objects, commit.tree, &prefix.cloned().unwrap_or_default(), prefix.is_some())?;
+                commits.extend(commit.parents);
             }
         }
         Ok(())

@@ -7,9 +7,11 @@ mod ledger;
 mod moves;
 mod traces;
 
+use std::cell::Cell;
 use std::io;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::rc::Rc;
+use std::time::{Duration, Instant};
 
 pub use ledger::{Loaded, Revision};
 pub use moves::Note;
@@ -21,18 +23,20 @@ pub const FORMAT: u32 = 1;
 
 /// The state lock is normally held for well under a millisecond. A holder that writes nothing for this long hangs.
 const PATIENCE: Duration = Duration::from_secs(3);
-/// How often that wait starts anew while others get their turn. All of them together stay below a hook's timeout.
-const TURNS: usize = 8;
+/// The wait goes on while others get their turn, but must end before a client gives up on its hook and runs the call.
+const MOST_WAITED: Duration = Duration::from_secs(20);
 
 /// `<common git dir>/lease`.
 #[derive(Clone, Debug)]
 pub struct State {
     dir: PathBuf,
+    /// For the lock, by this value and its clones.
+    waited: Rc<Cell<Duration>>,
 }
 
 impl State {
     pub fn of(common_dir: &Path) -> Self {
-        Self { dir: common_dir.join("lease") }
+        Self { dir: common_dir.join("lease"), waited: Rc::default() }
     }
 
     pub fn dir(&self) -> &Path {
@@ -51,11 +55,13 @@ impl State {
             files::make_private_dir(&self.dir)?;
         }
         let mut written = None;
-        for _ in 0..TURNS {
-            if result.is_ok() || written.replace(files::joint_stamp(self.slots())) == written {
+        while result.is_err() && written.replace(files::joint_stamp(self.slots())) != written {
+            let (start, left) = (Instant::now(), MOST_WAITED.saturating_sub(self.waited.get()));
+            result = Lock::exclusive(&path, PATIENCE.min(left));
+            self.waited.update(|waited| waited + start.elapsed());
+            if left.is_zero() {
                 break;
             }
-            result = Lock::exclusive(&path, PATIENCE);
         }
         result
     }

@@ -9,28 +9,41 @@ use super::{Claude, LOCAL_SETTINGS};
 use crate::clients::Client;
 use crate::clients::install::{Installation, listed_clients};
 use crate::guard::Guard;
-use crate::model::{Name, shown};
+use crate::model::{Name, Stamp, shown};
 use crate::os::files;
 use crate::repo::Repo;
 
 const EXCLUDED: &str = "# git-lease keeps its Claude Code hooks in this file\n/.claude/settings.local.json\n";
 
-/// Put back the local entries that a call has deleted, and tell the user.
-pub fn mend(common_dir: &Path) -> Result<()> {
+pub(super) fn is_named_in(text: &str) -> bool {
+    text.contains("settings.local.json")
+}
+
+/// Put back the local entries that a call has deleted or overwritten, and tell the user.
+/// `earlier` is the file's stamp from before the call, if that is known.
+pub fn mend(common_dir: &Path, earlier: Option<Stamp>) -> Result<()> {
     let guard = Guard::open(common_dir)?;
     let is_wanted = listed_clients(&guard.repo.config_path()).iter().any(|client| client.name() == Claude.name());
     let local = Installation::of(&Claude, Some(&guard.repo))?;
-    if !is_wanted || !guard.is_on(false) || !local.is_local || files::exists(&local.file) {
+    if !is_wanted || !guard.is_on(false) || !local.is_local || earlier == Some(files::stamp(&local.file)) {
         return Ok(());
     }
     // `git stash --all` has only put the file away, and its pop would fail if another were in its place.
     let objects = guard.repo.objects()?;
     let untracked = guard.repo.revision(&guard.repo.primary(), "refs/stash^3");
-    let is_stashed = objects.entries(objects.tree_of(untracked)?)?.iter().any(|(name, _)| **name == *b".claude/");
-    let installation = if is_stashed { Installation::of(&Claude, None)? } else { local };
+    let has_folder = objects.entries(objects.tree_of(untracked)?)?.iter().any(|(name, _)| **name == *b".claude/");
+    let (installation, fate) = match files::exists(&local.file) {
+        true => (local, format!("changed the guard's hooks in {LOCAL_SETTINGS}")),
+        false if has_folder => {
+            (Installation::of(&Claude, None)?, format!("stashed {LOCAL_SETTINGS}, with any settings of yours in it"))
+        }
+        false => (local, format!("deleted {LOCAL_SETTINGS}, with any settings of yours in it")),
+    };
     if installation.set(true)? {
-        let (file, fate) = (shown(&installation.file), if is_stashed { "stashed" } else { "deleted" });
-        guard.tell_user(format!("git-lease: a command {fate} {}, with any settings of yours in it. The guard's hooks are put back in {file}.", LOCAL_SETTINGS))?;
+        let file = shown(&installation.file);
+        guard.tell_user(format!(
+            "git-lease: a call {fate}. The hooks are put back in {file}. `git lease uninstall` removes them for good."
+        ))?;
     }
     Ok(())
 }

@@ -11,8 +11,10 @@ use serde_json::{Value, json};
 
 use super::manifest::{Entries, manifest};
 use super::payload::{Payload, nested_reply};
+use super::settings::Switch;
 use super::{Client, bare_event, own_dir, user_dir};
-use crate::model::{Caller, Event, Happening, Origin, Outcome, Reply, Tool};
+use crate::guard::worktree_around;
+use crate::model::{Caller, Event, Happening, Origin, Outcome, Reply, Tool, ToolCall};
 use crate::os::files;
 
 /// The one project file that loads in every worktree and subdirectory, and that projects do not track.
@@ -80,7 +82,7 @@ impl Client for Claude {
         Ok(Some(payload.call(tool, None, outcome)))
     }
 
-    fn event(&self, _: &str, payload: &Payload<'_>, happening: Happening) -> Result<Event> {
+    fn event(&self, event: &str, payload: &Payload<'_>, happening: Happening) -> Result<Event> {
         let mut caller = Caller { claims: true, ..payload.caller(self.name(), client_pid())? };
         if let Some(child) = &caller.child {
             // A subagent's id is `a` and sixteen digits. A teammate's has its name in between.
@@ -92,17 +94,26 @@ impl Client for Claude {
             caller.teammate = caller.label.is_some();
             caller.origin = payload.path("transcript_path").ok().and_then(|transcript| origin(&transcript, child));
         }
-        Ok(Event { cwd: payload.cwd()?, ..bare_event(caller, happening) })
+        let base = bare_event(caller, happening);
+        // The client ignores what a hook answers to these.
+        let reaches_user = base.reaches_user && !matches!(event, "Interrupt" | "StopFailure");
+        Ok(Event { cwd: payload.cwd()?, reaches_user, ..base })
     }
 
-    fn encode(&self, event: &str, reply: &Reply) -> Value {
-        nested_reply(event, reply).into()
+    fn encode(&self, event: &str, reply: &Reply) -> Vec<Value> {
+        vec![nested_reply(event, reply).into()]
     }
 
     fn follow_up(&self, event: &Event) {
-        if matches!(event.happening, Happening::Start { .. }) {
+        match &event.happening {
             // Without the line, git's hook knows the session but not the agent, and the user is told.
-            let _ = shell::add_claim_line(event);
+            Happening::Start { .. } => _ = shell::add_claim_line(event),
+            Happening::After(ToolCall { tool: Tool::Edit { path, .. }, .. }, _) if path.ends_with(LOCAL_SETTINGS) => {
+                if let Some(at) = worktree_around(path) {
+                    let _ = mend(at.common_dir(), None);
+                }
+            }
+            _ => {}
         }
     }
 
@@ -112,6 +123,15 @@ impl Client for Claude {
 
     fn user_file(&self) -> Option<PathBuf> {
         Some(user_dir("CLAUDE_CONFIG_DIR", ".claude")?.join("settings.json"))
+    }
+
+    fn off_switch(&self) -> Option<Switch> {
+        Some(Switch {
+            key: "/disableAllHooks",
+            off: true,
+            files: &[LOCAL_SETTINGS, ".claude/settings.json"],
+            user_file: self.user_file(),
+        })
     }
 
     fn entries(&self, executable: &str, tools: &[String]) -> Entries {

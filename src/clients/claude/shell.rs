@@ -10,10 +10,10 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use gix::bstr::ByteSlice;
 
-use super::{LOCAL_SETTINGS, client_pid};
+use super::{LOCAL_SETTINGS, client_pid, local};
 use crate::clients::own_dir;
 use crate::guard::{self, Claim, Machine, executable};
-use crate::model::{Event, script_word};
+use crate::model::{Event, Name, script_word};
 use crate::os::files;
 use crate::repo::locate;
 
@@ -36,33 +36,34 @@ pub(super) fn add_claim_line(event: &Event) -> Result<()> {
 /// The shell code by which the shell with this pid and this `script` takes on its call, or gives up.
 pub fn claim(common_dir: &Path, shell: u32, script: &[u8]) -> Result<Vec<u8>> {
     let client = client_pid().context("CLAUDE_PID is not set")?;
-    Ok(match guard::claim(common_dir, client, shell, &evaluated(script), own_dir())? {
+    let commands = evaluated(script);
+    Ok(match guard::claim(common_dir, client, shell, &commands, own_dir())? {
         Claim::Refused(reason) => [b"printf '%s\\n' ", &script_word(reason)[..], b" >&2; exit 1"].concat(),
         Claim::Granted { variables, may_delete } => {
             let mut code: Vec<u8> = variables
                 .iter()
                 .flat_map(|(name, value)| [format!("export {name}=").as_bytes(), &script_word(value), b"\n"].concat())
                 .collect();
-            // Once `git clean -x` has deleted the hook entries, no hook is left that could put them back.
-            if let Some(settings) = may_delete
-                .then(|| locate::primary(common_dir).top.join(LOCAL_SETTINGS))
-                .filter(|settings| files::exists(settings))
-            {
-                let mend = [
-                    b"[ -e ",
-                    &script_word(settings)[..],
-                    b" ] || ",
-                    &script_word(executable()?),
-                    b" hook mend ",
-                    &script_word(common_dir),
-                    b" || :",
-                ]
-                .concat();
-                code.extend([b"trap ", &script_word(crate::model::Name::new(mend))[..], b" EXIT\n"].concat());
+            let is_named = commands.iter().any(|command| local::is_named_in(command));
+            if may_delete || is_named {
+                code.extend(mending_trap(common_dir, is_named)?);
             }
             code
         }
     })
+}
+
+/// Once `git clean -x` has deleted the hook entries, no hook is left that could put them back, so the shell does.
+/// Where the file `is_named` in the command, it may also have been rewritten.
+fn mending_trap(common_dir: &Path, is_named: bool) -> Result<Vec<u8>> {
+    let settings = locate::primary(common_dir).top.join(LOCAL_SETTINGS);
+    if !files::exists(&settings) {
+        return Ok(Vec::new());
+    }
+    let unless_there = if is_named { Vec::new() } else { [b"[ -e ", &script_word(&settings)[..], b" ] || "].concat() };
+    let run = [&script_word(executable()?)[..], b" hook mend ", &script_word(common_dir)].concat();
+    let mend = [unless_there, run, format!(" {} || :", files::stamp(&settings).0).into_bytes()];
+    Ok([b"trap ", &script_word(Name::new(mend.concat()))[..], b" EXIT\n"].concat())
 }
 
 /// The arguments of the `eval`s in a shell's script, the last first. One of them is the call's command.

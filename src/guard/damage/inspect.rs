@@ -1,6 +1,7 @@
 //! An inspection: take a snapshot without the lock, then compare it with the last one under the lock.
 
 use std::collections::BTreeSet;
+use std::io;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
@@ -69,6 +70,14 @@ impl Guard {
             }
         }
         let Err(error) = result else { return };
+        // On a machine that is this busy, the snapshot stays due.
+        if error
+            .chain()
+            .filter_map(|cause| cause.downcast_ref::<io::Error>())
+            .any(|cause| cause.kind() == io::ErrorKind::TimedOut)
+        {
+            return;
+        }
         if let Ok(mut txn) = self.begin() {
             let text = format!(
                 "git-lease cannot take a snapshot of {}: {}",

@@ -11,22 +11,25 @@ use crate::snapshot::Sweep;
 
 /// Calls come in bursts, and one snapshot serves a whole burst.
 const GATHER: Duration = Duration::from_millis(40);
-/// A worktree that never comes to rest must not keep the worker for ever. The next hook starts another.
-const MOST_ROUNDS: usize = 200;
+/// A worktree that never comes to rest must not keep the worker for ever. It gives up this many rounds after the last
+/// event of any agent, and the next one starts another.
+const MOST_ROUNDS: usize = 100;
 
 impl Guard {
     pub fn work(&self) -> Result<()> {
         // A hook holds the lock for a moment to see whether it is free.
         let Some(only_one) = self.state.worker_lock(Duration::from_millis(5)) else { return Ok(()) };
-        let mut rest = GATHER;
-        for _ in 0..MOST_ROUNDS {
+        let (mut rest, mut rounds, mut last_event) = (GATHER, 0, None);
+        loop {
             std::thread::sleep(rest);
             if !self.state.has_ledger() {
                 return Ok(());
             }
             let (started, guard) = (Instant::now(), Guard::open(&self.repo.common_dir)?);
             let mut txn = guard.begin()?;
-            if !txn.has_work() || !txn.is_writable() {
+            let event = txn.ledger.agents.iter().map(|agent| agent.seen).max();
+            rounds = if std::mem::replace(&mut last_event, event) == event { rounds + 1 } else { 0 };
+            if !txn.has_work() || !txn.is_writable() || rounds > MOST_ROUNDS {
                 // Given up under the state lock, so that a hook which adds work finds it free.
                 drop(only_one);
                 txn.commit()?;
@@ -40,11 +43,11 @@ impl Guard {
             for worktree in &due {
                 guard.inspect_at_leisure(worktree);
             }
-            guard.store()?.compact()?;
+            // Snapshots come first. A fault that lasts shows in the next sweep.
+            let _ = guard.store().and_then(|store| store.compact());
             // In a large repository the worker leaves half of the time to others.
             rest = started.elapsed().clamp(GATHER, Duration::from_millis(500));
         }
-        Ok(())
     }
 
     fn tidy(&self) -> Result<()> {

@@ -117,7 +117,7 @@ impl Txn<'_> {
         let Some(at) = touched.iter().find(pushes).copied() else { return };
         let Ok(objects) = self.guard.repo.objects() else { return };
         let is_new = |commit: &_| {
-            objects.commit(*commit).is_ok_and(|commit| commit.committer.time.seconds >= call.started.seconds())
+            objects.commit(*commit).is_ok_and(|commit| commit.committed.seconds() >= call.started.seconds())
         };
         if let Some(top) = Facts::stashes(&self.guard.repo).first().copied().filter(is_new) {
             self.record_stash(top, call.agent, Some(at));

@@ -17,6 +17,10 @@ use crate::policy::Source;
 use crate::repo::{OWN_GIT, RefLine, locate};
 use crate::store::{Note, State};
 
+/// Each run reads what the runs before it have noted, until a holder of the lock takes that in. While no agent
+/// acts, only the worker will.
+const MOST_BACKLOG: usize = 64;
+
 /// An update that a lease could be about.
 struct Update {
     at: Worktree,
@@ -78,6 +82,9 @@ pub fn transaction(input: &[u8], cwd: &Path) -> Result<Option<String>> {
     if !moves.is_empty() {
         let _ = guard.state.note(&Note::Moves(moves));
     }
+    if txn.backlog > MOST_BACKLOG {
+        let _ = guard.wake_worker();
+    }
     Ok(refusal)
 }
 
@@ -85,7 +92,7 @@ impl Txn<'_> {
     fn update(&self, here: &Worktree, line: &RefLine, all: &[RefLine]) -> Option<Update> {
         let repo = &self.guard.repo;
         let update = |at: &Worktree, moved, op, is_too_late| Some(Update { at: at.clone(), moved, op, is_too_late });
-        if repo.is_packing(line) {
+        if repo.is_idle(line) {
             return None;
         }
         if let Some(name) = line.name.ref_branch() {

@@ -10,6 +10,7 @@ mod moves;
 mod roster;
 mod touches;
 
+use std::io;
 use std::rc::Rc;
 
 use anyhow::{Result, bail};
@@ -29,12 +30,14 @@ pub struct Txn<'a> {
     pub guard: &'a Guard,
     pub ledger: Ledger,
     pub now: Time,
+    /// How many notes it had to take in that the ledger lacked.
+    pub backlog: usize,
     entries: Vec<Entry>,
     revision: Revision,
     /// Absent if the state cannot be written. The guard then still judges by what it can read.
     lock: Option<Lock>,
     /// Why the lock could not be had.
-    fault: Option<std::io::Error>,
+    fault: Option<io::Error>,
     /// Keeps a transaction from spawning a git for each worktree while everyone waits for the lock.
     _refs: Option<Rc<Held>>,
 }
@@ -79,7 +82,8 @@ impl Guard {
             Loaded::Damaged | Loaded::Absent => {}
         }
         let _refs = self.repo.hold_refs(ledger.sites.iter().flat_map(|site| &site.branches).map(|branch| &branch.name));
-        let mut txn = Txn { _refs, guard: self, ledger, now, entries: Vec::new(), revision, lock, fault: None };
+        let mut txn =
+            Txn { _refs, guard: self, ledger, now, backlog: 0, entries: Vec::new(), revision, lock, fault: None };
         txn.read_moves();
         Ok(txn)
     }
@@ -99,7 +103,8 @@ impl Txn<'_> {
     }
 
     pub fn require_writable(&self) -> Result<()> {
-        self.fault.as_ref().map_or(Ok(()), |fault| bail!("cannot write in {}: {fault}", shown(self.guard.state.dir())))
+        let Some(fault) = &self.fault else { return Ok(()) };
+        Err(io::Error::new(fault.kind(), format!("cannot write in {}: {fault}", shown(self.guard.state.dir()))).into())
     }
 
     /// An agent that this transaction has admitted or found.
@@ -154,8 +159,9 @@ impl Txn<'_> {
                 ),
             );
         }
-        self.guard.state.append(&self.entries)?;
-        Ok(self.guard.state.save(&self.ledger, self.revision)?)
+        // On a full disk the journal cannot grow, while the ledger can mostly still be overwritten.
+        let journaled = self.guard.state.append(&self.entries);
+        Ok(self.guard.state.save(&self.ledger, self.revision).and(journaled)?)
     }
 
     /// Commit, and see to it that the snapshots which are due get taken.

@@ -11,6 +11,7 @@ const MOST_MOVES: usize = 256;
 impl Txn<'_> {
     pub fn read_moves(&mut self) {
         for note in self.guard.state.new_notes(&mut self.ledger.moves_read) {
+            self.backlog += 1;
             match note {
                 Note::Moves(moves) => {
                     for seen in moves {
