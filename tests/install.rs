@@ -22,7 +22,7 @@ fn settings_as_users_save_them_come_back_byte_for_byte() {
         let before = picture();
         stage.person("git lease init");
         let once = picture();
-        assert_eq!(once.matches("git-lease\"").count(), 11, "{once}");
+        assert_eq!(once.matches("git-lease\"").count(), 10, "{once}");
         stage.person("git lease init");
         assert_eq!(picture(), once);
         stage.person(&format!("git lease uninstall --purge && test -L {LOCAL}"));

@@ -213,12 +213,10 @@ fn run_gives_any_program_a_lease_and_passes_its_end_through() {
 }
 
 #[test]
-fn a_turn_that_is_interrupted_or_fails_is_over() {
-    for event in ["Interrupt", "StopFailure"] {
-        let stage = guarded();
-        let (first, second) = (stage.session(""), stage.session(""));
-        second.refused("git switch -qc topic", "shared-head");
-        first.event(event);
-        second.ok("git switch -qc topic");
-    }
+fn a_turn_that_fails_is_over() {
+    let stage = guarded();
+    let (first, second) = (stage.session(""), stage.session(""));
+    second.refused("git switch -qc topic", "shared-head");
+    first.event("StopFailure");
+    second.ok("git switch -qc topic");
 }

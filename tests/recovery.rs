@@ -69,6 +69,18 @@ fn a_persons_worktree_is_saved_before_an_agent_removes_it() {
 }
 
 #[test]
+fn a_worktree_that_was_removed_with_its_pushed_branch_comes_back_on_it() {
+    let stage = guarded();
+    let pair = Pair::new(&stage);
+    let before = pair.of_b();
+    pair.b.event("SessionEnd");
+    pair.a.ok(&pair.fill("git worktree remove -f @B && git branch -D b"));
+    stage.settle();
+    stage.person("git lease restore");
+    assert_eq!(pair.of_b(), before);
+}
+
+#[test]
 fn a_stopped_operation_can_be_taken_up_again() {
     let cases = [
         ("git rebase a", "git add app.txt && git rebase --continue && git show b:app.txt", "resolved"),

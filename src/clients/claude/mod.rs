@@ -95,8 +95,8 @@ impl Client for Claude {
             caller.origin = payload.path("transcript_path").ok().and_then(|transcript| origin(&transcript, child));
         }
         let base = bare_event(caller, happening);
-        // The client ignores what a hook answers to these.
-        let reaches_user = base.reaches_user && !matches!(event, "Interrupt" | "StopFailure");
+        // The client ignores what a hook answers to this one.
+        let reaches_user = base.reaches_user && event != "StopFailure";
         Ok(Event { cwd: payload.cwd()?, reaches_user, ..base })
     }
 

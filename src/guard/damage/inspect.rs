@@ -14,9 +14,22 @@ use crate::os::files::{self, Stat};
 use crate::repo::{Repo, locate};
 use crate::snapshot::{Capture, File, Reason, Request, Snapshot, Store, capture, credit};
 
-/// How long a snapshot may hold up a call, and how long one in the background may take.
-const BLOCKING: Duration = Duration::from_secs(3);
-const BACKGROUND: Duration = Duration::from_secs(30);
+/// Why a snapshot is taken.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Occasion {
+    /// A glance has found something odd, and a hook or a command waits to hear what.
+    Suspicion,
+    /// A call waits to destroy something.
+    Risk,
+    Background,
+}
+
+impl Occasion {
+    fn deadline(self) -> Instant {
+        Instant::now() + Duration::from_secs(if self == Self::Background { 30 } else { 3 })
+    }
+}
+
 const SENTINELS: usize = 12;
 
 impl Guard {
@@ -45,22 +58,22 @@ impl Guard {
         }
         txn.commit()?;
         for worktree in worktrees {
-            self.inspect_or_tell(worktree, Reason::Routine, &[], BLOCKING);
+            self.inspect_or_tell(worktree, Occasion::Suspicion, &[]);
         }
         self.begin()
     }
 
     pub(in crate::guard) fn save_first(&self, worktree: &Worktree, branches: &[Name]) {
-        self.inspect_or_tell(worktree, Reason::Guarding, branches, BLOCKING);
+        self.inspect_or_tell(worktree, Occasion::Risk, branches);
     }
 
     pub(in crate::guard) fn inspect_at_leisure(&self, worktree: &Worktree) {
-        self.inspect_or_tell(worktree, Reason::Routine, &[], BACKGROUND);
+        self.inspect_or_tell(worktree, Occasion::Background, &[]);
     }
 
     /// A snapshot that fails holds nobody up.
-    fn inspect_or_tell(&self, worktree: &Worktree, reason: Reason, branches: &[Name], time: Duration) {
-        let attempt = |is_last| self.inspect(worktree, reason, branches, Instant::now() + time, is_last);
+    fn inspect_or_tell(&self, worktree: &Worktree, occasion: Occasion, branches: &[Name]) {
+        let attempt = |is_last| self.inspect(worktree, occasion, branches, is_last);
         let mut result = attempt(false);
         // The worktree changed under the snapshot. Git's own operations are over in a moment.
         for (pause, is_last) in [(20, false), (150, true)] {
@@ -93,14 +106,7 @@ impl Guard {
     }
 
     /// Returns false if it has to be done again. The `is_last` attempt makes do with what it finds.
-    fn inspect(
-        &self,
-        worktree: &Worktree,
-        reason: Reason,
-        further: &[Name],
-        deadline: Instant,
-        is_last: bool,
-    ) -> Result<bool> {
+    fn inspect(&self, worktree: &Worktree, occasion: Occasion, further: &[Name], is_last: bool) -> Result<bool> {
         // The config is compared too, and this process may have read it long ago.
         let guard = Guard { repo: Repo::open(&self.repo.common_dir)?, state: self.state.clone() };
         let ledger = guard.peek()?.ledger;
@@ -123,7 +129,7 @@ impl Guard {
             written: &site.edited().include,
             previous: previous.as_ref(),
             hashed: site.index.hash.map(|_| site.index.stamp),
-            deadline,
+            deadline: occasion.deadline(),
         };
         let mut pack = store.writer()?;
         let mut taken = capture(&guard.repo, &mut pack, &request)?;
@@ -132,7 +138,7 @@ impl Guard {
         let restored: Vec<Snapshot> = touches.iter().filter_map(|touch| store.load(touch.source?).ok()).collect();
         let earlier: Vec<&Snapshot> = previous.iter().chain(&restored).collect();
         credit(&mut taken.snapshot, &Name::default(), &earlier, &touches, &taken.stats);
-        taken.snapshot.reason = reason;
+        taken.snapshot.reason = if occasion == Occasion::Risk { Reason::Guarding } else { Reason::Routine };
         let unchanged = previous.as_ref().filter(|previous| previous.is_like(&taken.snapshot));
         match unchanged {
             Some(previous) => taken.snapshot.id = previous.id,
@@ -142,6 +148,9 @@ impl Guard {
         let mut txn = guard.begin()?;
         txn.require_writable()?;
         let Some(at) = txn.ledger.site_index(worktree) else { return Ok(true) };
+        if occasion == Occasion::Background && txn.is_in_flux(&txn.ledger.sites[at]) {
+            return Ok(true);
+        }
         let newest = txn.ledger.sites[at].snapshot;
         let is_overtaken = newest.is_some_and(|(_, began)| began > taken.snapshot.taken && began <= txn.now);
         let mut is_done = is_overtaken;

@@ -39,6 +39,10 @@ impl Txn<'_> {
                 })?;
             }
         }
+        // Its branch may have been deleted with it, and rightly, if the commits live on. It cannot come back without.
+        if let Some((branch, base)) = before.branch().cloned().zip(before.base).filter(|_| !after.present) {
+            before.branches.entry(branch).or_insert(base);
+        }
         Ok(before)
     }
 

@@ -16,12 +16,16 @@ impl Txn<'_> {
     }
 
     pub fn due(&self) -> impl Iterator<Item = &Worktree> {
-        // A worktree that is half removed or half restored is no state to go back to.
-        let is_in_flux =
-            |site: &Site| site.touches.iter().any(|touch| touch.until.is_none() && (touch.removes || touch.restores));
         let is_due =
-            move |site: &&Site| site.due.is_some() && self.guard.repo.contains(&site.worktree) && !is_in_flux(site);
+            |site: &&Site| site.due.is_some() && self.guard.repo.contains(&site.worktree) && !self.is_in_flux(site);
         self.ledger.sites.iter().filter(is_due).map(|site| &site.worktree)
+    }
+
+    /// A worktree that is half removed, half restored or half reset is no state to go back to.
+    pub fn is_in_flux(&self, site: &Site) -> bool {
+        site.touches.iter().filter(|touch| touch.until.is_none()).any(|touch| {
+            touch.removes || touch.restores || (touch.head && touch.discards && !touch.loose && self.is_active(touch))
+        })
     }
 
     pub fn ask_for_snapshots(&mut self, id: AgentId) {
