@@ -95,11 +95,14 @@ fn a_kill_at_any_point_loses_nothing() {
             assert_guards(&pair);
         }
         stage.settle();
-        stage.person("git fsck --strict");
         let log: Value = serde_json::from_str(&stage.person("git lease log --json -n 1000")).unwrap();
+        assert_eq!(stage.person("find . -name '.git-lease-*' ! -path './.git/*'"), "");
         for entry in log.as_array().unwrap().iter().filter(|entry| entry["kind"] == "snapshot") {
-            stage.person(&format!("git lease restore --force --dry-run {}", entry["id"].as_str().unwrap()));
+            let restore = format!("git lease restore --force {}", entry["id"].as_str().unwrap());
+            let again = stage.person(&format!("{restore} > /dev/null && {restore} --dry-run"));
+            assert!(again.contains("All is as it was already"), "{again}");
         }
+        stage.person("git fsck --strict");
     });
 }
 

@@ -40,19 +40,6 @@ fn whole_call(agent: &Actor, command: &str) -> [f64; 3] {
     [before, claim, after]
 }
 
-/// The peak resident memory of a hook, where GNU time can tell.
-fn memory(agent: &Actor, call: &Value) -> Option<f64> {
-    let (hook, input) = hook(agent, "PreToolUse", call);
-    let mut command = program(agent.stage, "time", &agent.cwd)?;
-    command
-        .args(["-f", "%M", GUARD, "hook", "claude"])
-        .envs(hook.get_envs().filter_map(|(name, value)| Some((name, value?))));
-    Some(
-        git_lease::rehearsal::finish(&mut command, input.as_bytes()).ok()?.text.lines().last()?.parse::<f64>().ok()?
-            / 1024.0,
-    )
-}
-
 pub fn small() {
     let stage = guarded(200, 0, "");
     let agents = agents(&stage, 2);
@@ -83,7 +70,9 @@ pub fn small() {
     let [all, after, floor] = medians(60, [part(0..3), part(2..3), Box::new(|| floor(&stage))]);
     row("PostToolUse of a commit", after, TRUE, floor, Some(4.0));
     row("All hooks of one Bash call", all, TRUE, floor, Some(10.0));
-    memory(&agents[1], &bash(COMMIT)).into_iter().for_each(|peak| limit("Peak memory of a tool hook", peak, "MB", 8.0));
+    peak_memory(&agents[1], &bash(COMMIT))
+        .into_iter()
+        .for_each(|peak| limit("Peak memory of a tool hook", peak, "MB", 8.0));
 }
 
 pub fn clients() {
@@ -145,7 +134,7 @@ pub fn large() {
         medians(12, [Box::new(|| refreshed(&many[0])), Box::new(|| refreshed(&few[0])), Box::new(|| floor(&small))]);
     row("PreToolUse after a person rewrote the index", other, TRUE, floor, None);
     row("The same in the large case", own, "the small case", other, None);
-    memory(&many[0], &bash(COMMIT))
+    peak_memory(&many[0], &bash(COMMIT))
         .into_iter()
         .for_each(|peak| limit("Large case: peak memory of a tool hook", peak, "MB", 8.0));
 
@@ -209,12 +198,4 @@ pub fn reader() {
         .lines()
         .map(|line| reading(&line.replace('⏎', "\n")));
     limit("Reading one of 200 everyday commands, median", percentile(everyday.collect(), 50), "ms", 0.3);
-    let heredoc = |lines: usize| format!("cat > big.txt <<'END'\n{}END", "some text\n".repeat(lines));
-    let list = |commands: usize| "git add app.txt; echo done > log.txt\n".repeat(commands);
-    for (name, usual, larger) in
-        [("a 1 MB heredoc", heredoc(10_000), heredoc(100_000)), ("2,000 commands", list(100), list(1000))]
-    {
-        let [own, other] = medians(9, [Box::new(|| reading(&larger)), Box::new(|| reading(&usual))]);
-        row(&format!("Reading {name}"), own, "a tenth of it", other, None);
-    }
 }

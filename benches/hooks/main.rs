@@ -5,18 +5,22 @@
 
 mod clock;
 mod git;
+mod growth;
 mod hooks;
 mod snapshots;
 mod worlds;
 
 fn main() {
     let named: Vec<String> = std::env::args().skip(1).filter(|arg| !arg.starts_with('-')).collect();
-    let sections: [(&str, fn()); 8] = [
+    let sections: [(&str, fn()); 11] = [
         ("hooks", hooks::small),
         ("clients", hooks::clients),
         ("large", hooks::large),
         ("crowd", hooks::crowd),
         ("reader", hooks::reader),
+        ("inputs", growth::inputs),
+        ("limits", growth::limits),
+        ("work", growth::work),
         ("git", git::commands),
         ("snapshots", snapshots::blocking),
         ("store", snapshots::store_and_restore),

@@ -1,6 +1,6 @@
 //! Snapshots, the size of their store, and restore.
 
-use git_lease::rehearsal::{HOOKLESS_GIT, Stage, finish};
+use git_lease::rehearsal::{HOOKLESS_GIT, Stage};
 
 use crate::clock::{limit, medians, row, time};
 use crate::worlds::*;
@@ -43,14 +43,8 @@ pub fn blocking() {
             Some(1.25),
         );
         row("The blocking snapshot, 20 thousand files", own, "jj", peer, Some(0.5));
-        if let Some(mut gnu_time) = program(&stage, "time", &stage.main).filter(|_| files == 20_000) {
-            let peak = finish(
-                gnu_time.args(["-f", "%M", GUARD, "hook", "claude"]),
-                hook(agent, "PreToolUse", &call).1.as_bytes(),
-            )
-            .unwrap()
-            .text;
-            limit("Its peak memory", peak.trim().parse::<f64>().unwrap_or(f64::NAN) / 1024.0, "MB", 100.0);
+        if let Some(peak) = peak_memory(agent, &call).filter(|_| files == 20_000) {
+            limit("Its peak memory", peak, "MB", 100.0);
         }
     }
 }

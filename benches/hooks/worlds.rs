@@ -120,3 +120,13 @@ pub fn program(stage: &Stage, name: &str, dir: &Path) -> Option<Command> {
 pub fn floor(stage: &Stage) -> f64 {
     time(&mut program(stage, "true", &stage.main).unwrap(), "")
 }
+
+/// The peak resident memory of a hook in MB, where GNU time can tell.
+pub fn peak_memory(agent: &Actor, call: &Value) -> Option<f64> {
+    let (hook, input) = hook(agent, "PreToolUse", call);
+    let mut command = program(agent.stage, "time", &agent.cwd)?;
+    command
+        .args(["-f", "%M", GUARD, "hook", "claude"])
+        .envs(hook.get_envs().filter_map(|(name, value)| Some((name, value?))));
+    Some(finish(&mut command, input.as_bytes()).ok()?.text.lines().last()?.parse::<f64>().ok()? / 1024.0)
+}

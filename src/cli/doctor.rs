@@ -120,7 +120,7 @@ fn clients(guard: &Guard, fix: bool) -> Result<Vec<Check>> {
 }
 
 fn snapshots(guard: &Guard, fix: bool) -> Result<String> {
-    let store = guard.store()?;
+    let mut store = guard.store()?;
     if fix {
         store.set_damage_aside()?;
     }

@@ -18,6 +18,7 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Result<()> {
     let here = Here::guarded()?;
+    here.guard.tidy_up()?;
     let purge = here.paths(&args.paths)?.unwrap_or_default();
     if args.all || !purge.is_empty() {
         here.guard.require_person("destroying snapshots")?;

@@ -24,6 +24,7 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Result<()> {
     let here = Here::guarded()?;
+    here.guard.tidy_up()?;
     let filter = args.filter.as_ref().map(|typed| {
         let top = Name::from_path(&canonical(&here.dir.join(typed)));
         (Name::new(typed.as_bytes()), top, here.path(Path::new(typed)).filter(|path| !path.is_empty()))

@@ -113,7 +113,6 @@ impl Here {
             here.guard.state.exists() || here.guard.is_on(false),
             "this repository is not guarded. Run `git lease init`"
         );
-        here.guard.tidy_up()?;
         Ok(here)
     }
 

@@ -23,6 +23,7 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Result<()> {
     let here = Here::guarded()?;
+    here.guard.tidy_up()?;
     let (id, entry) = here.entry(&args.id)?;
     let (store, paths) = (here.guard.store()?, here.paths(&args.paths)?);
     let objects = store.objects()?.and(&here.guard.repo.objects()?);

@@ -1,6 +1,7 @@
-//! The real machine, as the command reader and one event see it. Each repository is opened once.
+//! The real machine, as the command reader and one event see it. It is taken not to change meanwhile.
 
 use std::cell::RefCell;
+use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
@@ -15,10 +16,26 @@ use crate::repo::locate;
 
 const MOST_BRANCHES: usize = 100_000;
 
+/// A command asks about the same few directories again and again.
+#[derive(Default)]
+struct Memo<T>(RefCell<BTreeMap<OsString, T>>);
+
+impl<T: Clone> Memo<T> {
+    fn get(&self, path: &Path, find: impl FnOnce() -> T) -> T {
+        let known = self.0.borrow().get(path.as_os_str()).cloned();
+        known.unwrap_or_else(|| {
+            let found = find();
+            self.0.borrow_mut().insert(path.into(), found.clone());
+            found
+        })
+    }
+}
+
 #[derive(Default)]
 pub struct Machine {
     guards: RefCell<Vec<Rc<Guard>>>,
-    found: RefCell<Vec<(PathBuf, Option<Worktree>)>>,
+    canonical: Memo<PathBuf>,
+    worktrees: Memo<Option<Worktree>>,
 }
 
 impl Machine {
@@ -33,7 +50,7 @@ impl Machine {
 
     /// The worktree that a path belongs to. A submodule belongs to the worktree around it.
     pub fn around(&self, path: &Path) -> Option<Worktree> {
-        self.worktree(&files::canonical(path)).map(super::outermost)
+        self.worktree(&self.canonical(path)).map(super::outermost)
     }
 }
 
@@ -43,7 +60,7 @@ impl World for Machine {
     }
 
     fn canonical(&self, path: &Path) -> PathBuf {
-        files::canonical(path)
+        self.canonical.get(path, || files::canonical(path))
     }
 
     fn kind(&self, path: &Path) -> Option<FileKind> {
@@ -60,15 +77,7 @@ impl World for Machine {
     }
 
     fn worktree(&self, path: &Path) -> Option<Worktree> {
-        const REMEMBERED: usize = 8;
-        if let Some((_, known)) = self.found.borrow().iter().find(|(known, _)| known.as_os_str() == path.as_os_str()) {
-            return known.clone();
-        }
-        let worktree = locate::worktree(path);
-        if self.found.borrow().len() < REMEMBERED {
-            self.found.borrow_mut().push((path.to_owned(), worktree.clone()));
-        }
-        worktree
+        path.ancestors().find_map(|dir| self.worktrees.get(dir, || locate::rooted_at(dir)))
     }
 
     fn worktree_of_git_dir(&self, path: &Path) -> Option<Worktree> {

@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::{Machine, Wiring, outermost};
 use crate::command::{self, Dialect, Ends, Limit, Reading, Start, Step, World};
 use crate::model::{Act, Discard, Name, Op, Paths, Place, RefChange, Tool, ToolCall, Worktree};
-use crate::os::files::{self, canonical};
+use crate::os::files;
 use crate::repo::locate;
 use crate::store::State;
 
@@ -23,7 +23,7 @@ impl Survey {
     /// `home` is any worktree of the agent's own repository.
     pub fn of(machine: &Machine, call: &ToolCall, cwd: &Path, home: Option<&Worktree>) -> Result<Self, Limit> {
         let start = Start {
-            dir: canonical(&call.dir.as_ref().map_or_else(|| cwd.to_owned(), |dir| cwd.join(dir))),
+            dir: machine.canonical(&call.dir.as_ref().map_or_else(|| cwd.to_owned(), |dir| cwd.join(dir))),
             named: call.dir.is_some(),
         };
         let edit = |path: &Path, removes, replaces| command::edit(path, removes, replaces, &start, machine);
@@ -83,7 +83,7 @@ fn dialect() -> Dialect {
 
 fn entering(machine: &Machine, home: &Worktree, path: &Path, resets: Option<&str>) -> Option<Act> {
     let main = locate::primary(home.common_dir());
-    let path = canonical(&main.top.join(path));
+    let path = machine.canonical(&main.top.join(path));
     let (at, op) = match machine.worktree(&path).filter(|found| resets.is_none() || found.top == path) {
         Some(found) => (found, Op::Enter),
         None => (main, Op::Ref { branch: resets?.into(), change: RefChange::Set(None) }),

@@ -1,11 +1,14 @@
 //! Commits and trees.
 
+use std::cell::OnceCell;
 use std::cmp::Ordering;
+use std::path::Path;
 
 use anyhow::{Context, Result};
 use gix::objs::commit::ref_iter::Token;
 use gix::objs::tree::EntryKind;
 use gix::objs::{CommitRefIter, Find, Kind, TreeRef};
+use gix::odb::store::init::{Options, Slots};
 use serde::{Deserialize, Serialize};
 
 use super::{Git, Repo};
@@ -61,8 +64,18 @@ pub struct Objects(Vec<gix::odb::Handle>);
 type Difference<'a> = dyn FnMut(&Name, Option<Blob>, Option<Blob>) -> Result<()> + 'a;
 
 impl Objects {
-    pub fn at(dir: &std::path::Path, hash: gix::hash::Kind) -> Result<Self> {
-        Ok(Self(vec![gix::odb::at(dir, hash)?]))
+    fn at(dir: &Path, hash: gix::hash::Kind) -> Result<Self> {
+        // The number of packs that it can hold is fixed now, and others go on writing.
+        let slots = Slots::AsNeededByDiskState { multiplier: 1.2, minimum: 256 };
+        Ok(Self(vec![gix::odb::at_opts(dir, hash, [], Options { slots, ..Options::default() })?]))
+    }
+
+    /// The same, opened once for each `cell`. Opening lists and maps every pack.
+    pub fn once(cell: &OnceCell<Self>, dir: &Path, hash: gix::hash::Kind) -> Result<Self> {
+        match cell.get() {
+            Some(known) => Ok(known.clone()),
+            None => Self::at(dir, hash).map(|opened| cell.get_or_init(|| opened).clone()),
+        }
     }
 
     /// Stop looking for new packs after each miss.
@@ -169,7 +182,7 @@ impl Objects {
 
 impl Repo {
     pub fn objects(&self) -> Result<Objects> {
-        Objects::at(&self.common_dir.join("objects"), self.hash)
+        Objects::once(&self.objects, &self.common_dir.join("objects"), self.hash)
     }
 
     /// Up to `most` commits that `tips` reach and `hidden` do not, the tips first. Missing commits are passed over.

@@ -10,13 +10,16 @@ use crate::os::files::{self, canonical, exists};
 
 /// The innermost worktree around a canonical path, which need not exist.
 pub fn worktree(path: &Path) -> Option<Worktree> {
-    let inside = |dir: &Path| {
-        let git_dir = git_dir(&dir.join(".git"))?;
-        let found = Worktree { top: dir.to_owned(), git_dir };
-        Some(if !found.is_linked() && is_bare(&found.git_dir) { bare(&found.git_dir) } else { found })
+    path.ancestors().find_map(rooted_at)
+}
+
+/// The worktree whose top level, or the repository whose git directory, is exactly this canonical path.
+pub fn rooted_at(dir: &Path) -> Option<Worktree> {
+    let Some(git_dir) = git_dir(&dir.join(".git")) else {
+        return (!dir.ends_with(".git") && is_repository(dir)).then(|| primary(dir));
     };
-    let itself = |dir: &Path| (!dir.ends_with(".git") && is_repository(dir)).then(|| primary(dir));
-    path.ancestors().find_map(|dir| inside(dir).or_else(|| itself(dir)))
+    let found = Worktree { top: dir.to_owned(), git_dir };
+    Some(if !found.is_linked() && is_bare(&found.git_dir) { bare(&found.git_dir) } else { found })
 }
 
 /// The worktree whose index and HEAD are in `path`, a git directory or a `.git` file.

@@ -44,6 +44,7 @@ pub struct Repo {
     pub reftable: bool,
     main: OnceCell<Option<Worktree>>,
     default_branch: OnceCell<Option<Name>>,
+    objects: OnceCell<Objects>,
     held: RefCell<Weak<Held>>,
     opened: RefCell<Vec<(PathBuf, Rc<gix::Repository>)>>,
 }
@@ -69,6 +70,7 @@ impl Repo {
             reftable,
             main: OnceCell::new(),
             default_branch: OnceCell::new(),
+            objects: OnceCell::new(),
             held: RefCell::default(),
             opened: RefCell::default(),
         })

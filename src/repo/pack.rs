@@ -8,10 +8,11 @@ use std::fs::File;
 use std::io::{self, BufReader, Seek, Write};
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use gix::objs::Kind;
 use gix::odb::pack::data::{Version, entry::Header, header};
-use gix::zlib::{Compression, stream::deflate};
+use gix::zlib::stream::deflate::{Compress, FlushCompress};
+use gix::zlib::{Compression, Status};
 use tempfile::NamedTempFile;
 
 use super::Objects;
@@ -24,21 +25,31 @@ const MOST_BYTES: u64 = 1 << 30;
 pub struct PackWriter {
     dir: PathBuf,
     hash: gix::hash::Kind,
-    /// What the destination has already.
+    destination: Objects,
+    /// The same, without a look for new packs after each miss.
     present: Objects,
+    /// Kept, because making one costs more than compressing a small file.
+    deflater: Option<Compress>,
     open: Option<(NamedTempFile, u64)>,
     /// The offset and checksum of each entry of the open pack.
     entries: BTreeMap<Oid, (u32, u32)>,
 }
 
 impl PackWriter {
-    pub fn new(objects_dir: &Path, hash: gix::hash::Kind) -> Result<Self> {
-        let present = Objects::at(objects_dir, hash)?.frozen();
-        Ok(Self { dir: objects_dir.join("pack"), hash, present, open: None, entries: BTreeMap::new() })
+    /// `destination` is the database in `objects_dir`.
+    pub fn new(objects_dir: &Path, destination: Objects, hash: gix::hash::Kind) -> Self {
+        let (dir, present) = (objects_dir.join("pack"), destination.clone().frozen());
+        Self { dir, hash, destination, present, deflater: None, open: None, entries: BTreeMap::new() }
     }
 
+    /// Whether an object need not be added. It may miss one in a pack that is new.
     pub fn has(&self, id: Oid) -> bool {
         self.entries.contains_key(&id) || self.present.contains(id)
+    }
+
+    /// The same, and right also while packs are written and merged.
+    pub fn surely_has(&self, id: Oid) -> bool {
+        self.entries.contains_key(&id) || self.destination.contains(id)
     }
 
     pub fn id_of(&self, kind: Kind, data: &[u8]) -> Result<Oid> {
@@ -62,7 +73,7 @@ impl PackWriter {
         if self.has(id) {
             return Ok(());
         }
-        let mut entry = Vec::with_capacity(data.len() / 2 + 64);
+        let mut entry = Vec::new();
         let header = match kind {
             Kind::Blob => Header::Blob,
             Kind::Tree => Header::Tree,
@@ -70,10 +81,7 @@ impl PackWriter {
             Kind::Tag => Header::Tag,
         };
         header.write_to(data.len() as u64, &mut entry)?;
-        let mut deflater = deflate::Write::new(entry, Compression::BEST_SPEED);
-        deflater.write_all(data)?;
-        deflater.flush()?;
-        let entry = deflater.into_inner();
+        self.deflate(data, &mut entry)?;
 
         let (file, length) = match &mut self.open {
             Some(open) => open,
@@ -87,6 +95,19 @@ impl PackWriter {
         self.entries.insert(id, (*length as u32, crc32fast::hash(&entry)));
         *length += entry.len() as u64;
         if *length > MOST_BYTES { self.finish() } else { Ok(()) }
+    }
+
+    fn deflate(&mut self, data: &[u8], out: &mut Vec<u8>) -> Result<()> {
+        let deflater = self.deflater.get_or_insert_with(|| Compress::new(Compression::BEST_SPEED));
+        deflater.reset();
+        let (start, mut status) = (out.len(), Status::Ok);
+        while status != Status::StreamEnd {
+            let (read, written) = (deflater.total_in() as usize, start + deflater.total_out() as usize);
+            out.resize(written + (data.len() - read) / 2 + 64, 0);
+            status = deflater.compress(&data[read..], &mut out[written..], FlushCompress::Finish)?;
+        }
+        out.truncate(start + deflater.total_out() as usize);
+        Ok(())
     }
 
     /// Put what was added on the disk for good. Without this, it is thrown away.
@@ -118,7 +139,8 @@ impl PackWriter {
             file.persist(self.dir.join(format!("pack-{checksum}.{extension}")))?;
         }
         sync(&File::open(&self.dir)?)?;
-        self.present = Objects::at(self.dir.parent().expect("packs lie in objects/"), self.hash)?.frozen();
+        // The look also tells `present` of the new pack.
+        ensure!(entries.keys().take(1).all(|id| self.destination.contains(*id)), "the new pack cannot be read");
         Ok(())
     }
 

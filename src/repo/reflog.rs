@@ -48,13 +48,14 @@ impl Repo {
         at: &Worktree,
         name: &Name,
         text: &[u8],
-        mut revive: impl FnMut(Oid) -> bool,
+        revive: impl FnOnce(Vec<Oid>) -> Result<Vec<Oid>>,
     ) -> Result<Option<Oid>> {
         if !self.reflog(at, name, 1).is_empty() {
             return Ok(None);
         }
         let mut lines: Vec<Line> = forward(text).flatten().map(|line| line.to_owned()).collect();
-        lines.retain(|line| revive(Oid(line.new_oid)));
+        let revived = revive(lines.iter().map(|line| Oid(line.new_oid)).collect())?;
+        lines.retain(|line| revived.contains(&Oid(line.new_oid)));
         // `git fsck` also checks the value that each entry starts from.
         let mut previous = self.hash.null();
         for line in &mut lines {

@@ -116,7 +116,7 @@ impl<'a> Restoration<'a> {
         let (repo, at) = (self.repo, &self.now.worktree);
         let steps =
             |wanted: fn(&Item) -> bool| self.plan.steps.iter().filter(|step| wanted(&step.item)).collect::<Vec<_>>();
-        let mut pack = PackWriter::new(&repo.common_dir.join("objects"), repo.hash)?;
+        let mut pack = PackWriter::new(&repo.common_dir.join("objects"), repo.objects()?, repo.hash);
         self.missing.iter().try_for_each(|id| pack.copy(*id, &self.objects))?;
         pack.finish()?;
 
@@ -180,17 +180,17 @@ impl<'a> Restoration<'a> {
         let Some(text) = self.before.reflogs.get(name).and_then(|id| self.objects.read(*id).ok()) else {
             return Ok(None);
         };
-        let repository = self.repo.objects()?;
-        self.repo.restore_reflog(&self.now.worktree, name, &text, |commit| {
-            let missing = missing_history(&[commit], &repository, &self.objects);
-            missing.is_ok_and(|missing| {
-                missing.iter().all(|id| self.objects.contains(*id))
-                    && missing
-                        .iter()
-                        .try_for_each(|id| pack.copy(*id, &self.objects))
-                        .and_then(|()| pack.finish())
-                        .is_ok()
-            })
+        let repository = self.repo.objects()?.frozen();
+        self.repo.restore_reflog(&self.now.worktree, name, &text, |commits| {
+            let mut revived = Vec::new();
+            for commit in commits {
+                let Ok(missing) = missing_history(&[commit], &repository, &self.objects) else { continue };
+                if missing.iter().all(|id| self.objects.contains(*id)) {
+                    missing.iter().try_for_each(|id| pack.copy(*id, &self.objects))?;
+                    revived.push(commit);
+                }
+            }
+            pack.finish().map(|()| revived)
         })
     }
 
@@ -249,7 +249,7 @@ impl<'a> Restoration<'a> {
             return Ok(vec![Item::Module(path.clone())]);
         };
         let top = top.parent().expect("it ends in .git");
-        let found = locate::worktree(top).filter(|found| found.top == top);
+        let found = locate::rooted_at(top);
         let (at, mut before) = match (found, self.before.modules.get(path)) {
             (Some(found), Some(before)) => (found, before.clone()),
             (Some(found), None) => (found.clone(), Snapshot::absent(found, Time::now())),

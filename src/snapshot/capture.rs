@@ -311,7 +311,7 @@ impl Taking<'_> {
 
     fn module(&mut self, path: Name) {
         let top = self.request.worktree.absolute(&path);
-        let Some(worktree) = locate::worktree(&top).filter(|found| found.top == top) else { return };
+        let Some(worktree) = locate::rooted_at(&top) else { return };
         let previous = self.request.previous.and_then(|previous| previous.modules.get(&path));
         let taken = Repo::open(worktree.common_dir()).and_then(|repo| {
             anyhow::ensure!(repo.hash == self.repo.hash && Instant::now() < self.request.deadline);

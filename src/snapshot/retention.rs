@@ -169,14 +169,16 @@ impl Store {
         // Readers find a pack by its index, so that goes first.
         stale.sort_by_key(|path| path.extension().is_none_or(|extension| extension != "idx"));
         stale.iter().try_for_each(|path| files::remove(path))?;
+        self.objects.take();
         self.lock = None;
         self.lock = Some(Lock::shared(&self.dir.join("lock"), PATIENCE)?);
         Ok(())
     }
 
     /// Pack the needed objects that are not marked yet, and name the new packs.
-    fn pack_marked(&self, marks: &mut Marks<'_>) -> Result<Vec<String>> {
+    fn pack_marked(&mut self, marks: &mut Marks<'_>) -> Result<Vec<String>> {
         let listed = self.list()?;
+        self.objects.take();
         let objects = self.objects()?.frozen();
         for commit in listed.into_values().filter(|commit| !marks.seen.contains(commit)).collect::<Vec<_>>() {
             marks.history(&objects, commit, None)?;
@@ -197,7 +199,7 @@ impl Store {
     }
 
     /// Move packs that fail git's check out of the store, and forget the snapshots that went with them.
-    pub fn set_damage_aside(&self) -> Result<usize> {
+    pub fn set_damage_aside(&mut self) -> Result<usize> {
         let _only_one = Lock::exclusive(&self.dir.join("upkeep.lock"), PATIENCE)?;
         let aside = self.dir.join("damaged");
         let mut damaged: Vec<PathBuf> =
@@ -211,6 +213,7 @@ impl Store {
             files::make_private_dir(&aside)?;
             std::fs::rename(path, aside.join(path.file_name().expect("it is a file")))?;
         }
+        self.objects.take();
         let objects = self.objects()?;
         let has_manifest = |commit: Oid| objects.tree_of(Some(commit)).and_then(|tree| objects.entries(tree)).is_ok();
         let lost: Vec<Id> =

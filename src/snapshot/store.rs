@@ -1,5 +1,6 @@
 //! The private store: a bare repository that git itself never looks into, with one tag per snapshot.
 
+use std::cell::OnceCell;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -20,6 +21,8 @@ pub(super) const PATIENCE: Duration = Duration::from_secs(5);
 pub struct Store {
     pub(super) dir: PathBuf,
     pub(super) hash: gix::hash::Kind,
+    /// It goes on finding objects in packs that are deleted.
+    pub(super) objects: OnceCell<Objects>,
     /// Shared. A sweep takes it exclusively before it deletes a pack.
     pub(super) lock: Option<Lock>,
 }
@@ -41,7 +44,7 @@ impl Store {
         files::replace(&dir.join("config"), config.as_bytes(), 0o600)?;
         files::replace(&dir.join("HEAD"), b"ref: refs/heads/none\n", 0o600)?;
         let lock = Some(Lock::shared(&dir.join("lock"), PATIENCE).context("cannot lock the snapshot store")?);
-        Ok(Self { dir, hash, lock })
+        Ok(Self { dir, hash, objects: OnceCell::new(), lock })
     }
 
     pub fn dir(&self) -> &Path {
@@ -49,11 +52,11 @@ impl Store {
     }
 
     pub fn objects(&self) -> Result<Objects> {
-        Objects::at(&self.dir.join("objects"), self.hash)
+        Objects::once(&self.objects, &self.dir.join("objects"), self.hash)
     }
 
     pub fn writer(&self) -> Result<PackWriter> {
-        PackWriter::new(&self.dir.join("objects"), self.hash)
+        Ok(PackWriter::new(&self.dir.join("objects"), self.objects()?, self.hash))
     }
 
     fn refs(&self) -> gix::refs::file::Store {
@@ -131,7 +134,7 @@ struct Tree {
 impl Tree {
     fn add_snapshot(&mut self, prefix: &[u8], snapshot: &Snapshot, pack: &PackWriter) {
         let mut put = |dir: &str, path: &Name, blob: Blob| {
-            if pack.has(blob.id) {
+            if pack.surely_has(blob.id) {
                 self.insert(&[prefix, dir.as_bytes(), b"/", path].concat(), blob);
             }
         };

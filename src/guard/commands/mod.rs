@@ -34,7 +34,7 @@ impl Guard {
         txn.commit().map(|()| ledger)
     }
 
-    /// Clear the dead away, which disarms git's hook after a crash.
+    /// Clear the dead away, which disarms git's hook after a crash. For commands that begin no transaction.
     pub fn tidy_up(&self) -> Result<()> {
         let mut txn = self.begin_if_in_use()?;
         if txn.ledger.live_agents().all(|agent| agent.process.is_some_and(process::is_dead)) {

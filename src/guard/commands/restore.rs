@@ -84,12 +84,7 @@ impl Guard {
         self.compare(txn, watched.as_slice())?.commit()?;
         // With its files still there, a folder that only lost its `.git` is compared like any other.
         if !dry_run && before.present && !locate::is_present(&at) && !files::list(&at.top).is_empty() {
-            ensure!(
-                !files::exists(&at.top.join(".git"))
-                    || locate::worktree(&at.top).is_none_or(|found| found.top != at.top),
-                "{} is another repository now",
-                shown(&at.top)
-            );
+            ensure!(locate::rooted_at(&at.top).is_none(), "{} is another repository now", shown(&at.top));
             relink(&self.repo, &at, &before)?;
         }
         let mut restoration = Restoration::plan(&self.repo, &store, &at, &before, selection)
@@ -135,7 +130,7 @@ impl Guard {
             .zip(self.repo.common_dir.parent())
             .map(|(inner, root)| root.join(inner));
         let top = moved.unwrap_or_else(|| old.top.clone());
-        if let Some(there) = locate::worktree(&top).filter(|found| found.top == top && self.repo.contains(found)) {
+        if let Some(there) = locate::rooted_at(&top).filter(|found| self.repo.contains(found)) {
             return Ok(there);
         }
         let admin = self.repo.common_dir.join("worktrees");

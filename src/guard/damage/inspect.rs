@@ -111,8 +111,8 @@ impl Guard {
         let guard = Guard { repo: Repo::open(&self.repo.common_dir)?, state: self.state.clone() };
         let ledger = guard.peek()?.ledger;
         let Some(site) = ledger.site(worktree).filter(|_| guard.repo.contains(worktree)) else { return Ok(true) };
-        let store = guard.store()?;
-        let previous = site.snapshot.and_then(|(id, _)| guard.load_or_mend(&store, id));
+        let mut store = guard.store()?;
+        let previous = site.snapshot.and_then(|(id, _)| guard.load_or_mend(&mut store, id));
         let is_main = guard.repo.main() == Some(worktree);
         let has_stash = |commit: Oid| {
             ledger
@@ -171,7 +171,7 @@ impl Guard {
     }
 
     /// A snapshot that cannot be read means that the store is damaged, and later ones must not build on that.
-    fn load_or_mend(&self, store: &Store, id: Id) -> Option<Snapshot> {
+    fn load_or_mend(&self, store: &mut Store, id: Id) -> Option<Snapshot> {
         let loaded = store.load(id).ok();
         if loaded.is_none() && store.set_damage_aside().is_ok_and(|count| count > 0) {
             let mut txn = self.begin().ok()?;
