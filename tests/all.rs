@@ -4,6 +4,8 @@
 //! `GIT_LEASE_TEST_SHELL` is the agents' shell. The git under test is the one on `PATH`.
 //! The ignored tests need root or other tools, and `.ci/run` runs them.
 
+mod authorship;
+mod bounds;
 mod clients;
 mod commands;
 mod crashes;

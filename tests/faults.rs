@@ -62,7 +62,7 @@ fn damaged_state_is_set_aside_and_the_user_is_told() {
         stage.settle();
         stage.person(&format!("chmod -R u+w .git/lease; for f in $(find .git/lease -type f); do {damage}; done; git commit -q --allow-empty -m person"));
         assert_guards(&pair);
-        assert_eq!(pair.b.user_heard().contains("damaged"), damage != "rm $f", "{}", pair.b.user_heard());
+        assert!(pair.b.user_heard().contains("bound again"), "{}", pair.b.user_heard());
         stage.settle();
         let before = pair.of_b();
         stage.person(&pair.fill("rm -rf @B && git lease restore"));

@@ -33,9 +33,12 @@ fn settings_as_users_save_them_come_back_byte_for_byte() {
 #[test]
 fn an_empty_file_is_filled_and_a_broken_one_is_left_alone() {
     let stage = unguarded();
-    for (text, place) in
-        [("{\n  \"a\": 1\n  \"b\": 2\n}", "line 2"), ("[]", "JSON object"), ("{\"hooks\": 3}", "not an object")]
-    {
+    for (text, place) in [
+        ("{\n  \"a\": 1\n  \"b\": 2\n}", "line 2"),
+        ("[]", "JSON object"),
+        ("{\"hooks\": 3}", "not an object"),
+        ("{\"hooks\": {}, \"hooks\": {}}", "twice"),
+    ] {
         stage.person(&format!("mkdir -p .claude && printf %s '{text}' > {LOCAL}"));
         let ending = stage.run(&stage.main, "git lease init").unwrap();
         assert!(ending.code == 1 && ending.text.contains(LOCAL) && ending.text.contains(place), "{ending:?}");

@@ -220,3 +220,22 @@ fn a_turn_that_fails_is_over() {
     first.event("StopFailure");
     second.ok("git switch -qc topic");
 }
+
+#[test]
+fn a_worktree_that_is_made_and_used_in_one_call_is_leased() {
+    let stage = guarded();
+    let (agent, stranger) = (stage.session(""), stage.session("other"));
+    let tree = stage.main.join(".claude/worktrees/one");
+    agent.ok("git worktree add -q .claude/worktrees/one && cd .claude/worktrees/one && echo w > wip");
+    agent.at(&tree).ok("git add wip");
+    stranger.refused("git worktree remove -f one", "foreign-worktree");
+    stranger.refused("git worktree add -d ../one; cd ../one; git reset --hard", "foreign-worktree");
+    stage.settle();
+    assert_eq!(
+        stage.person("GIT worktree remove -f one && git lease restore > /dev/null && cat .claude/worktrees/one/wip"),
+        "w"
+    );
+
+    agent.ok("git worktree add -q ../brief && echo x > ../brief/x && git worktree remove -f ../brief");
+    assert!(!stage.person("git lease status").contains("brief"));
+}

@@ -81,6 +81,27 @@ fn a_worktree_that_was_removed_with_its_pushed_branch_comes_back_on_it() {
 }
 
 #[test]
+fn a_loop_that_removes_worktrees_saves_them_first() {
+    let stage = guarded();
+    let (agent, tree) = (stage.session(""), stage.add_worktree("mine").unwrap());
+    stage.person_in(&tree, "echo day > app.txt");
+    let before = stage.picture(&tree, &["mine"]);
+    let removal = "git worktree list | awk 'NR > 1 { print $1 }' | xargs -n1 git worktree remove -f";
+    agent.ok(&agent.ok(removal).restore_line().unwrap());
+    assert_eq!(stage.picture(&tree, &["mine"]), before);
+}
+
+#[test]
+fn a_new_branch_that_is_rewound_to_its_start_is_noticed() {
+    let stage = guarded();
+    let agent = stage.session("x");
+    stage.settle();
+    agent.ok("git switch -qc new && git commit -q --allow-empty -m work");
+    stage.person_in(&agent.cwd, "GIT reset -q --hard HEAD~");
+    agent.refused("git commit --allow-empty -m next", "stale-view");
+}
+
+#[test]
 fn a_stopped_operation_can_be_taken_up_again() {
     let cases = [
         ("git rebase a", "git add app.txt && git rebase --continue && git show b:app.txt", "resolved"),

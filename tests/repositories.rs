@@ -128,6 +128,16 @@ fn a_submodule_belongs_to_the_worktree_around_it() {
 }
 
 #[test]
+fn a_repository_that_moves_and_leaves_a_symlink_keeps_its_leases() {
+    let stage = guarded();
+    let pair = Pair::new(&stage);
+    stage.settle();
+    stage.person("cd .. && mv repo moved && ln -s moved repo");
+    assert_guards(&pair);
+    pair.assert_no_alarm();
+}
+
+#[test]
 fn a_repository_behind_a_symlink_or_moved() {
     let stage = guarded();
     let pair = Pair::new(&stage);

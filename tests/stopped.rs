@@ -177,11 +177,15 @@ fn strict_confines_and_named_tools_are_checked() {
 }
 
 #[test]
-fn a_new_file_is_guarded_whatever_its_name() {
+fn a_path_is_guarded_whatever_its_name() {
     let stage = guarded();
     let pair = Pair::new(&stage);
     for name in ["app/[id]/page.tsx", "what?.md", "*.txt"] {
         assert!(pair.a.write(pair.b.cwd.join(name), "x").unwrap().refused, "{name}");
+    }
+    stage.person(&pair.fill(r"ln -s @B $'../caf\351' && ln -s @B ../é"));
+    for link in [r"$'caf\351'", r"$'\xc3\xa9'", "caf*"] {
+        pair.a.refused(&pair.fill(&format!("git -C @M/../{link} restore .")), "foreign-worktree");
     }
     pair.a.ok(&pair.fill("find @B -name '*.orig' -exec sed -i s/a/b/ {} +"));
 }

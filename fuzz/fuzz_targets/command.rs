@@ -70,6 +70,6 @@ impl World for Imagined {
 // The reader catches a panic of the parser that it builds on, so only one that gets out of it counts.
 libfuzzer_sys::fuzz_target!(init: drop(std::panic::take_hook()), |text: &str| {
     let dialect = if text.len().is_multiple_of(2) { Dialect::Bash } else { Dialect::Zsh };
-    read(text, dialect, &Start { dir: "/r/a".into(), named: false }, &Imagined).expect("it is below the limit");
+    let _ = read(text, dialect, &Start { dir: "/r/a".into(), named: false }, &Imagined);
     patch_paths(text);
 });

@@ -27,7 +27,7 @@ use args::{Cli, Command};
 use clap::{CommandFactory, Parser};
 
 use crate::guard::{Guard, worktree_around};
-use crate::model::{Entry, Id, Name, Paths, Worktree, shown};
+use crate::model::{Entry, Id, Name, Paths, Syntax, Worktree, shown};
 use crate::os::files::canonical;
 
 pub fn main() -> ExitCode {
@@ -134,7 +134,9 @@ impl Here {
         let resolve =
             |path: &PathBuf| self.path(path).with_context(|| format!("{} is outside the repository", shown(path)));
         let include = typed.iter().map(resolve).collect::<Result<Vec<Name>>>()?;
-        Ok((!include.is_empty()).then_some(Paths { include, ..Paths::default() }))
+        // Brackets are far more often part of a name than a pattern.
+        let syntax = if include.iter().any(|path| path.contains(&b'*')) { Syntax::Pathspec } else { Syntax::Literal };
+        Ok((!include.is_empty()).then_some(Paths { include, syntax, ..Paths::default() }))
     }
 
     /// The id that `typed` is, or is the start of, with its journal entry if there is one.

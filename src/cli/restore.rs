@@ -41,7 +41,8 @@ fn part(name: String) -> Only {
 
 pub fn run(args: &Args) -> Result<()> {
     let here = Here::guarded()?;
-    let selection = Selection { only: args.only, paths: here.paths(&args.paths)?, force: args.force };
+    let selection =
+        Selection { only: args.only, paths: here.paths(&args.paths)?, force: args.force, spared: Vec::new() };
     let ids = match &args.id {
         Some(typed) => {
             let (id, entry) = here.entry(typed)?;
@@ -81,7 +82,11 @@ pub fn run(args: &Args) -> Result<()> {
             is_whole = false;
             say!("Left as it is, because it has changed since or something is in its way:");
             list(&restored.left)?;
-            say!("To overwrite that too, add --force to: git lease restore {id}");
+            if args.force {
+                say!("No snapshot has what is there now, or it is another's. Move it away, and run this again.");
+            } else {
+                say!("To overwrite that too, add --force to: git lease restore {id}");
+            }
         }
     }
     if !undos.is_empty() {

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use jsonc_parser::ParseOptions;
 use jsonc_parser::cst::{CstArray, CstInputValue, CstNode, CstRootNode};
 use serde_json::Value;
@@ -25,6 +25,15 @@ pub fn with_entries(text: &str, wanted: Option<&Value>) -> Result<String> {
         return Ok(text.to_owned());
     }
     let hooks = settings.object_value_or_create("hooks").context(r#"its "hooks" is not an object"#)?;
+    for object in [&settings, &hooks].into_iter().filter(|_| events.is_some()) {
+        let names: Vec<String> = object.properties().iter().filter_map(|property| property.decoded_name()).collect();
+        let is_ours = |name: &&String| *name == "hooks" || events.is_some_and(|events| events.contains_key(*name));
+        if let Some(name) =
+            names.iter().filter(is_ours).find(|name| names.iter().filter(|other| other == name).count() > 1)
+        {
+            bail!("it has the key {name:?} twice, and the client would read only one. Join the two");
+        }
+    }
     let mut has_removed = false;
     for property in hooks.properties() {
         let (Some(event), Some(groups)) = (property.decoded_name(), property.array_value()) else { continue };

@@ -4,9 +4,9 @@ use std::cell::OnceCell;
 use std::collections::BTreeMap;
 use std::path::{Component, Path, PathBuf};
 
-use super::text::{BELOW, HOLE, Text, glob_matches, has_wildcard, is_known};
+use super::text::{BELOW, HOLE, Text, glob_matches, has_wildcard, is_known, to_path};
 use super::{FileKind, Start, World};
-use crate::model::{Act, Name, Op, Paths, Place, Worktree};
+use crate::model::{Act, Name, Op, Paths, Place, Syntax, Worktree};
 
 /// An absolute path, and whether it follows from the start directory.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -20,8 +20,8 @@ impl Spot {
     pub fn of(path: &Text, dir: Option<&Spot>) -> Option<Spot> {
         match dir {
             _ if !is_known(path) => None,
-            _ if path.starts_with('/') => Some(Spot { path: path.as_str().into(), derived: path.derived }),
-            dir => dir.map(|dir| Spot { path: dir.path.join(path.as_str()), derived: dir.derived }),
+            _ if path.starts_with('/') => Some(Spot { path: to_path(path), derived: path.derived }),
+            dir => dir.map(|dir| Spot { path: dir.path.join(to_path(path)), derived: dir.derived }),
         }
     }
 
@@ -141,6 +141,10 @@ impl<'a> Machine<'a> {
         self.newcomers.insert(top, Newcomer { origin, existed });
     }
 
+    pub fn added_worktrees(&self) -> Vec<(PathBuf, Worktree)> {
+        self.newcomers.iter().filter_map(|(top, newcomer)| Some((top.clone(), newcomer.origin.clone()?))).collect()
+    }
+
     /// The innermost newcomer around a canonical path, and its top level.
     pub fn newcomer(&self, path: &Path) -> Option<(&Path, &Newcomer)> {
         let (top, newcomer) = path.ancestors().find_map(|dir| self.newcomers.get_key_value(dir))?;
@@ -224,7 +228,7 @@ impl<'a> Machine<'a> {
     /// The site of a canonical path, and the path as seen from there.
     pub fn locate(&self, spot: &Spot) -> (Site, Paths) {
         let site = self.site(spot);
-        let paths = Paths::one(site.relative(&spot.path));
+        let paths = Paths::literal(vec![site.relative(&spot.path)]);
         (site, paths)
     }
 
@@ -272,7 +276,7 @@ impl<'a> Machine<'a> {
             };
             let pattern =
                 |(before, after): &_| Name::from_path(&below.as_path().join(format!("{before}{glob}{after}")));
-            Paths { include: forms.iter().map(pattern).collect(), searched: true, ..Paths::default() }
+            Paths { include: forms.iter().map(pattern).collect(), syntax: Syntax::Search, ..Paths::default() }
         };
         let nested = self.nested(dir, &site).into_iter().map(|worktree| {
             let mut names = worktree.top.strip_prefix(dir).unwrap_or(&worktree.top).iter();

@@ -24,7 +24,7 @@ pub use world::{FileKind, World};
 
 use self::machine::{Machine, Spot};
 use self::shell::Shell;
-use crate::model::{Act, Op};
+use crate::model::{Act, Op, Worktree};
 
 /// Work out what a shell command would do. Whatever cannot be worked out is an [`Op::Run`].
 pub fn read(text: &str, dialect: Dialect, start: &Start, world: &dyn World) -> Result<Reading, Limit> {
@@ -62,6 +62,10 @@ pub struct Reading {
     /// Its simple commands, in the order that they would run.
     pub steps: Vec<Step>,
     pub ends: Ends,
+    /// The linked worktrees that it adds, each with one of the same repository. Acts there lie [`Place::Outside`].
+    ///
+    /// [`Place::Outside`]: crate::model::Place::Outside
+    pub added: Vec<(PathBuf, Worktree)>,
 }
 
 #[derive(Clone, Debug)]

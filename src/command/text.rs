@@ -3,8 +3,10 @@
 //! Unknown parts are written in place, as Unicode noncharacters. So `"$(…):main"` still splits at its colon, and a
 //! script for `sh -c` still parses. A command that holds such a character itself is merely less well known.
 
+use std::ffi::OsString;
 use std::ops::Deref;
-use std::path::Path;
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::path::{Path, PathBuf};
 
 pub use crate::model::glob_matches;
 
@@ -14,12 +16,45 @@ pub const HOLE: char = '\u{ffff}';
 /// In `dir/⟨BELOW⟩glob`, which is how a search reports its results: any path below `dir` whose last name matches.
 pub const BELOW: char = '\u{fffe}';
 
+/// A byte that is not UTF-8 stands as this character plus its value, in the last plane for private use.
+const RAW: u32 = 0x10_fe00;
+
+fn raw_char(byte: u8) -> char {
+    char::from_u32(RAW + u32::from(byte)).expect("the plane is made of characters")
+}
+
+fn raw_byte(c: char) -> Option<u8> {
+    u8::try_from(u32::from(c).checked_sub(RAW)?).ok()
+}
+
+fn decode(bytes: &[u8]) -> String {
+    let mut text = String::with_capacity(bytes.len());
+    for chunk in bytes.utf8_chunks() {
+        text.push_str(chunk.valid());
+        text.extend(chunk.invalid().iter().copied().map(raw_char));
+    }
+    text
+}
+
+/// The path that known text spells.
+pub fn to_path(text: &str) -> PathBuf {
+    let mut bytes = Vec::with_capacity(text.len());
+    for c in text.chars() {
+        match raw_byte(c) {
+            Some(byte) => bytes.push(byte),
+            None => bytes.extend(c.encode_utf8(&mut [0; 4]).as_bytes()),
+        }
+    }
+    OsString::from_vec(bytes).into()
+}
+
 pub fn is_known(text: &str) -> bool {
     !text.contains([HOLE, BELOW])
 }
 
+/// Text that can be used as it is, say as a branch's name.
 pub fn known(text: &str) -> Option<&str> {
-    is_known(text).then_some(text)
+    (is_known(text) && text.chars().all(|c| raw_byte(c).is_none())).then_some(text)
 }
 
 pub fn has_wildcard(text: &str) -> bool {
@@ -57,7 +92,7 @@ impl Text {
     }
 
     pub fn from_path(path: &Path, derived: bool) -> Self {
-        path.to_str().map_or_else(Self::unknown, |path| Self { chars: path.into(), derived })
+        Self { chars: decode(path.as_os_str().as_bytes()), derived }
     }
 
     /// Paths below `dir` that cannot be listed.
@@ -137,7 +172,7 @@ pub fn unescape(text: &str) -> String {
         };
         let count = digits.chars().take(most).take_while(|c| c.is_digit(radix)).count();
         if let Ok(code) = u32::from_str_radix(&digits[..count], radix) {
-            plain.push(char::from_u32(code).filter(char::is_ascii).unwrap_or(HOLE));
+            plain.push(raw_char(code as u8));
             rest = &digits[count..];
             continue;
         }
@@ -152,5 +187,6 @@ pub fn unescape(text: &str) -> String {
         }
         rest = chars.as_str();
     }
-    plain + rest
+    // Escaped bytes may add up to characters.
+    Text::from_path(&to_path(&(plain + rest)), false).chars
 }

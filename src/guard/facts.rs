@@ -50,11 +50,11 @@ impl Facts for Repo {
         self.commits(&[tip], hidden.as_slice(), MOST_COMMITS).unwrap_or_default()
     }
 
-    fn is_replayed(&self, commit: Oid, among: &[Oid]) -> bool {
-        let Ok(objects) = self.objects() else { return false };
+    fn replay_of(&self, commit: Oid, among: &[Oid]) -> Option<Oid> {
+        let objects = self.objects().ok()?;
         let authorship = |id: Oid| Some((objects.commit(id).ok()?.authored, objects.subject(id)));
         let original = authorship(commit);
-        among.iter().any(|candidate| authorship(*candidate) == original)
+        among.iter().copied().find(|candidate| authorship(*candidate) == original)
     }
 
     fn changes(&self, at: &Worktree, scope: &Paths) -> Vec<Change> {

@@ -7,14 +7,15 @@ use serde_json::Value;
 
 use super::{Machine, Wiring, outermost};
 use crate::command::{self, Dialect, Ends, Limit, Reading, Start, Step, World};
-use crate::model::{Act, Discard, Name, Op, Paths, Place, RefChange, Tool, ToolCall, Worktree};
+use crate::model::{Act, Discard, Name, Op, Paths, Place, RefChange, Tool, ToolCall, Went, Worktree};
 use crate::os::files;
 use crate::repo::locate;
 use crate::store::State;
 
 pub struct Survey {
     pub steps: Vec<Step>,
-    pub ends: Ends,
+    /// Where it leaves a shell that outlives it, if it moves at all.
+    pub went: Option<Went>,
     /// The directory in which the call starts.
     pub dir: PathBuf,
 }
@@ -31,8 +32,8 @@ impl Survey {
             let place = machine.worktree(&start.dir).map_or_else(|| Place::Outside(start.dir.clone()), Place::In);
             Act { place, bare: !start.named, op }
         };
-        let single = |acts| Reading { steps: vec![Step { text: String::new(), acts }], ends: Ends::Unmoved };
-        let Reading { mut steps, ends } = match &call.tool {
+        let single = |acts| Reading { steps: vec![Step { text: String::new(), acts }], ..Reading::default() };
+        let Reading { mut steps, ends, added } = match &call.tool {
             Tool::Shell(text) => command::read(text, dialect(), &start, machine)?,
             Tool::Opaque => Reading { ends: Ends::Computed, ..single(vec![here(Op::Run { named: true })]) },
             Tool::Edit { path, replaces } => single(vec![edit(path, false, *replaces)]),
@@ -64,11 +65,27 @@ impl Survey {
             }
             Tool::Exit { removes: false } | Tool::Spawn { .. } | Tool::StopTask(_) => Reading::default(),
         };
+        let added: Vec<Worktree> =
+            added.iter().map(|(top, origin)| locate::foreseen(origin.common_dir(), top)).collect();
+        let added_around = |path: &Path| added.iter().rfind(|worktree| path.starts_with(&worktree.top));
+        let place = |act: Act| match &act.place {
+            Place::Outside(path) => added_around(path).map_or(act.clone(), |at| move_into(at, path, &act)),
+            Place::In(_) | Place::Computed => act,
+        };
         for step in &mut steps {
-            step.acts =
-                std::mem::take(&mut step.acts).into_iter().flat_map(|act| interpret(machine, act, home)).collect();
+            step.acts = std::mem::take(&mut step.acts)
+                .into_iter()
+                .flat_map(|act| interpret(machine, place(act), home))
+                .collect();
         }
-        Ok(Self { steps, ends, dir: start.dir })
+        let went = match ends {
+            Ends::Unmoved => None,
+            Ends::In(dir) => {
+                Some(added_around(&dir).cloned().or_else(|| machine.around(&dir)).map_or(Went::Nowhere, Went::To))
+            }
+            Ends::Computed => Some(Went::Somewhere),
+        };
+        Ok(Self { steps, went, dir: start.dir })
     }
 
     pub fn acts(&self) -> Vec<Act> {
@@ -149,20 +166,22 @@ fn lift_out_of_submodule(act: Act) -> Act {
     else {
         return act;
     };
-    let prefix = outer.relative(&inner.top).unwrap_or_default();
-    let below = |paths: &Paths| {
-        let lifted = |names: &[Name]| names.iter().map(|name| prefix.join(name)).collect();
-        Paths { include: lifted(&paths.include), exclude: lifted(&paths.exclude), ..*paths }
-    };
+    let whole = Op::Write { paths: Paths { computed: true, ..Paths::all() }, replaces: false };
     let op = match &act.op {
-        Op::Run { .. } | Op::Override(_) => act.op.clone(),
-        Op::Write { paths, replaces } => Op::Write { paths: below(paths), replaces: *replaces },
-        Op::Delete { paths } => Op::Delete { paths: below(paths) },
-        Op::Discard(discard) => Op::Discard(Discard { paths: below(&discard.paths), ..discard.clone() }),
+        Op::Run { .. } | Op::Override(_) | Op::Write { .. } | Op::Delete { .. } | Op::Discard(_) => act.op.clone(),
         Op::Config { .. } | Op::Prune | Op::Unowned | Op::Overwrite { .. } => Op::Unowned,
-        _ => Op::Write { paths: Paths { computed: true, ..below(&Paths::all()) }, replaces: false },
+        _ => whole,
     };
-    Act { place: Place::In(outer), bare: act.bare, op }
+    move_into(&outer, &inner.top, &Act { op, ..act.clone() })
+}
+
+/// An act whose files are relative to `root`, as one in the worktree around that.
+fn move_into(worktree: &Worktree, root: &Path, act: &Act) -> Act {
+    let (prefix, mut op) = (worktree.relative(root).unwrap_or_default(), act.op.clone());
+    if let Some(paths) = op.files_mut() {
+        paths.move_below(&prefix);
+    }
+    Act { place: Place::In(worktree.clone()), bare: act.bare, op }
 }
 
 /// What deleting `paths` does to the worktrees that lie below them.
@@ -174,7 +193,7 @@ fn worktrees_below(machine: &Machine, place: &Place, paths: &Paths, home: Option
     };
     let dirs: Vec<PathBuf> =
         paths.include.iter().map(|path| root.join(path.as_path())).filter(|path| path.is_dir()).collect();
-    if dirs.is_empty() && !paths.include.iter().any(Name::is_glob) {
+    if dirs.is_empty() && !paths.has_glob() {
         return Vec::new();
     }
     // Repositories are found around the agent, around the target, and directly in a folder that is in none.
@@ -191,8 +210,7 @@ fn worktrees_below(machine: &Machine, place: &Place, paths: &Paths, home: Option
         let is_whole = |dir: &Path| relative(dir).is_some_and(|dir| paths.contains(&dir));
         let op = if is_whole(&worktree.top) || is_whole(&worktree.git_dir) {
             Op::Administer { removes: true }
-        } else if let Some(prefix) =
-            relative(&worktree.top).filter(|_| Some(&worktree) != at && paths.include.iter().any(Name::is_glob))
+        } else if let Some(prefix) = relative(&worktree.top).filter(|_| Some(&worktree) != at && paths.has_glob())
             && machine
                 .guard(&worktree)
                 .is_ok_and(|guard| guard.repo.has_file(&worktree, &|file| paths.contains(&prefix.join(file))))

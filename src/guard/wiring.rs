@@ -7,6 +7,7 @@
 //! Config goes in a file of the guard's own, included only while the repository is at its present path. At
 //! another mount point the paths in it would be wrong, and git would skip the user's hooks without a word.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
@@ -44,6 +45,10 @@ impl Wiring {
 
     pub fn owns(&self, path: &Path) -> bool {
         path.starts_with(&self.dir) || (path == self.hook_file() && self.has_hook_file())
+    }
+
+    pub(super) fn is_armed(&self) -> bool {
+        self.has_hook_file() || includes(&self.common_dir.join("config")).values().flatten().any(is_guards)
     }
 
     fn hook_file(&self) -> PathBuf {
@@ -149,11 +154,8 @@ impl Wiring {
             .map(|byte| if is_plain(*byte) { char::from(*byte) } else { '?' })
             .collect();
         let keys = ["", "/"].map(|end| format!("includeIf.gitdir:{pattern}{end}.path"));
-        let present = Config::of_file(file)
-            .map(|config| config.local_keys("includeIf", |_, name| name == "path"))
-            .unwrap_or_default();
-        let is_guards = |path: &Name| path.contains_str("/lease-hooks/");
-        for key in present.keys().chain(&keys).collect::<std::collections::BTreeSet<_>>() {
+        let present = includes(file);
+        for key in present.keys().chain(&keys).collect::<BTreeSet<_>>() {
             let old = present.get(key).cloned().unwrap_or_default();
             let own = included.filter(|_| keys.contains(key)).map(Name::from_path);
             let new: Vec<Name> = old.iter().filter(|path| !is_guards(path)).cloned().chain(own).collect();
@@ -181,6 +183,14 @@ impl Wiring {
         self.disarm()?;
         Ok(files::remove(&self.dir)?)
     }
+}
+
+fn includes(file: &Path) -> BTreeMap<String, Vec<Name>> {
+    Config::of_file(file).map(|config| config.local_keys("includeIf", |_, name| name == "path")).unwrap_or_default()
+}
+
+fn is_guards(included: &Name) -> bool {
+    included.contains_str("/lease-hooks/")
 }
 
 fn config_value(text: &[u8]) -> Vec<u8> {

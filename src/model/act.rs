@@ -127,6 +127,14 @@ impl Op {
         )
     }
 
+    /// The files that it writes, deletes or discards.
+    pub fn files_mut(&mut self) -> Option<&mut Paths> {
+        match self {
+            Self::Write { paths, .. } | Self::Delete { paths } | Self::Discard(Discard { paths, .. }) => Some(paths),
+            _ => None,
+        }
+    }
+
     pub fn moves_head(&self) -> bool {
         matches!(
             self,

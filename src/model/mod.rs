@@ -24,7 +24,7 @@ pub use head::{Head, Tips};
 pub use ids::{AgentId, Id, Oid, Process, Stamp, digest};
 pub use ledger::{Armed, Incident, Ledger, StashRecord};
 pub use name::{Name, listed, script_word, shell_word, shown};
-pub use paths::{Paths, glob_matches, ignore_patterns};
+pub use paths::{Paths, Syntax, glob_matches, ignore_patterns};
 pub use settings::Settings;
 pub use site::{Branch, Edit, IndexRecord, Site, Visit};
 pub use time::Time;

@@ -13,9 +13,19 @@ pub struct Paths {
     pub exclude: Vec<Name>,
     /// There are further paths, which only running the command would tell.
     pub computed: bool,
-    /// It stands for whichever files a search finds, and so for no new one.
     #[serde(skip)]
-    pub searched: bool,
+    pub syntax: Syntax,
+}
+
+/// What wildcards in [`Paths`] mean.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Syntax {
+    /// A pattern stands for the path that it spells, and for those that it matches.
+    #[default]
+    Pathspec,
+    Literal,
+    /// It stands for whichever files a search finds, and so for no new one.
+    Search,
 }
 
 impl Paths {
@@ -27,8 +37,22 @@ impl Paths {
         Self { include: vec![path], ..Self::default() }
     }
 
+    pub fn literal(include: Vec<Name>) -> Self {
+        Self { include, syntax: Syntax::Literal, ..Self::default() }
+    }
+
+    pub fn has_glob(&self) -> bool {
+        self.syntax != Syntax::Literal && self.include.iter().any(Name::is_glob)
+    }
+
     pub fn computed() -> Self {
         Self { computed: true, ..Self::default() }
+    }
+
+    pub fn move_below(&mut self, dir: &Name) {
+        for path in self.include.iter_mut().chain(&mut self.exclude) {
+            *path = dir.join(path);
+        }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -37,21 +61,23 @@ impl Paths {
 
     /// Whether `path` is known to be in the set.
     pub fn contains(&self, path: &Name) -> bool {
-        any_matches(&self.include, path) && !self.excludes(path)
+        self.any_matches(&self.include, path) && !self.excludes(path)
     }
 
     pub fn excludes(&self, path: &Name) -> bool {
-        any_matches(&self.exclude, path)
+        self.any_matches(&self.exclude, path)
+    }
+
+    fn any_matches(&self, patterns: &[Name], path: &Name) -> bool {
+        let is_match =
+            |pattern: &Name| self.syntax != Syntax::Literal && pattern.is_glob() && glob_matches(&**pattern, &**path);
+        patterns.iter().any(|pattern| path.is_within(pattern) || is_match(pattern))
     }
 
     /// Whether `path` is in the set, or could turn out to be.
     pub fn may_contain(&self, path: &Name) -> bool {
         self.computed || self.contains(path)
     }
-}
-
-fn any_matches(patterns: &[Name], path: &Name) -> bool {
-    patterns.iter().any(|pattern| path.is_within(pattern) || (pattern.is_glob() && glob_matches(&**pattern, &**path)))
 }
 
 /// Whether a glob, whose `*` also matches `/`, matches all of `text`.

@@ -143,9 +143,17 @@ impl Site {
         }
     }
 
+    pub fn note_edits<'a>(&mut self, by: AgentId, paths: impl Iterator<Item = &'a Name>) {
+        const MOST: usize = 1000;
+        for path in paths.take(MOST) {
+            self.edits.retain(|edit| (edit.by, &edit.path) != (by, path));
+            push_newest(&mut self.edits, Edit { path: path.clone(), by }, MOST);
+        }
+    }
+
     /// The paths that agents have written since they were last clean.
     pub fn edited(&self) -> Paths {
-        Paths { include: self.edits.iter().map(|edit| edit.path.clone()).collect(), ..Paths::default() }
+        Paths::literal(self.edits.iter().map(|edit| edit.path.clone()).collect())
     }
 
     pub fn editors<'a>(&'a self, path: &'a Name) -> impl Iterator<Item = AgentId> + 'a {

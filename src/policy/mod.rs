@@ -29,8 +29,8 @@ pub trait Facts {
     fn tip(&self, branch: &Name) -> Option<Oid>;
     /// The commits that `tip` has and `hidden` lacks.
     fn range(&self, tip: Oid, hidden: Option<Oid>) -> Vec<Oid>;
-    /// Whether one of `among` is `commit` as a rebase replayed it.
-    fn is_replayed(&self, commit: Oid, among: &[Oid]) -> bool;
+    /// The one of `among` that is `commit` as a rebase replayed it.
+    fn replay_of(&self, commit: Oid, among: &[Oid]) -> Option<Oid>;
     fn changes(&self, at: &Worktree, scope: &Paths) -> Vec<Change>;
     /// Whether all of `paths` is ignored build output, or a new ignored file.
     fn is_disposable(&self, at: &Worktree, paths: &Paths) -> bool;

@@ -84,7 +84,7 @@ impl Judge<'_> {
         let is_rebase = self.source != Source::Tool && facts.operation(&site.worktree) == Some(Operation::Rebase);
         let added = to.filter(|_| is_rebase).map(|to| facts.range(to, Some(from))).unwrap_or_default();
         let mut dropped = facts.range(from, to).into_iter().filter_map(|commit| Some((commit, rival_of(commit)?)));
-        match dropped.find(|(commit, _)| !facts.is_replayed(*commit, &added)) {
+        match dropped.find(|(commit, _)| facts.replay_of(*commit, &added).is_none()) {
             Some((commit, rival)) => {
                 Denial::new(Rule::ForeignCommit, Subject::Commit(commit), self.way_out(Advice::NewCommit))
                     .held_by(rival)

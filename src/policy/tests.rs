@@ -50,8 +50,8 @@ impl Facts for Repository {
     fn range(&self, tip: Oid, hidden: Option<Oid>) -> Vec<Oid> {
         (1..=3).map(commit).filter(|found| *found <= tip && Some(*found) > hidden).collect()
     }
-    fn is_replayed(&self, _: Oid, _: &[Oid]) -> bool {
-        false
+    fn replay_of(&self, _: Oid, _: &[Oid]) -> Option<Oid> {
+        None
     }
     fn changes(&self, _: &Worktree, scope: &Paths) -> Vec<Change> {
         let dirty =

@@ -130,7 +130,7 @@ impl Index {
     /// The entries that may be in `scope`, in order.
     pub(super) fn within(&self, scope: &Paths) -> Vec<&Entry> {
         let path = |entry: &Entry| Name::from(entry.path(&self.file));
-        if scope.include.iter().any(|path| path.is_empty() || path.is_glob()) {
+        if scope.has_glob() || scope.include.iter().any(|path| path.is_empty()) {
             return self.file.entries().iter().filter(|entry| scope.contains(&path(entry))).collect();
         }
         let below = |root| {

@@ -1,5 +1,6 @@
 //! Finding worktrees with a few `stat` calls. gix's discovery reads config and validates, at several times the cost.
 
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use gix::bstr::ByteSlice;
@@ -54,6 +55,23 @@ pub fn read_linked(git_dir: &Path) -> Option<Worktree> {
     let dot_git = files::read_small(git_dir.join("gitdir")).ok()?;
     let dot_git = git_dir.join(Name::new(dot_git.trim_end_with(|c| c == '\n')).as_path());
     Some(Worktree { top: canonical(dot_git.parent()?), git_dir: git_dir.to_owned() })
+}
+
+/// The worktree that is at `top`, or that `git worktree add` would make there.
+pub fn foreseen(common_dir: &Path, top: &Path) -> Worktree {
+    let known = linked(common_dir).find(|worktree| worktree.top == top);
+    known.unwrap_or_else(|| Worktree {
+        top: top.to_owned(),
+        git_dir: free_git_dir(common_dir, top.file_name().unwrap_or_default()),
+    })
+}
+
+/// The git directory for a new linked worktree, numbered as git numbers it.
+pub fn free_git_dir(common_dir: &Path, name: &OsStr) -> PathBuf {
+    let suffixes = [String::new()].into_iter().chain((1_u32..).map(|number| number.to_string()));
+    let mut dirs =
+        suffixes.map(|suffix| common_dir.join("worktrees").join([name, suffix.as_ref()].join(OsStr::new(""))));
+    dirs.find(|dir| !exists(dir)).expect("there are more numbers than worktrees")
 }
 
 /// Whether both its folder and its git directory are there.

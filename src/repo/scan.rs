@@ -213,7 +213,7 @@ impl Repo {
         };
         let Found { mut tracked, unknown } = survey.visit_all(threads, scope.is_none());
         let roots = match scope {
-            Some(scope) if scope.include.iter().any(Name::is_glob) => {
+            Some(scope) if scope.has_glob() => {
                 vec![Name::default()]
             }
             Some(scope) => scope.include.clone(),

@@ -11,7 +11,7 @@ use gix::bstr::ByteSlice;
 
 use super::scan::{excludes, is_excluded};
 use super::{Blob, Repo, locate};
-use crate::model::{Change, Name, Oid, Paths, Worktree};
+use crate::model::{Change, Name, Oid, Paths, Syntax, Worktree};
 use crate::os::files::{Stat, exists};
 
 /// A file's bytes, or a symlink's target.
@@ -88,7 +88,7 @@ impl Repo {
         for path in &paths.include {
             let mut part = |is_dir| ignored_part(&mut excludes, path, is_dir);
             match Stat::of(&at.absolute(path)) {
-                Err(_) if paths.searched => is_open = true,
+                Err(_) if paths.syntax == Syntax::Search => is_open = true,
                 // What is not there yet may become a directory.
                 Err(_) if part(false).or_else(|| part(true)).is_some() => {}
                 Err(_) => return Ok(false),

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::ffi::OsStr;
+use std::io::ErrorKind;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -64,11 +65,13 @@ pub fn losses(repo: &Repo, store: &Objects, before: &Snapshot, after: &Snapshot)
     };
     for (path, file) in changed {
         let (was, now) = (old.file(path)?, new.file(path)?);
-        // A file that has become ignored is in no snapshot, but it is still there.
-        let is_ignored = now == Value::Absent
-            && after.present
-            && Stat::of(&after.worktree.absolute(path)).is_ok_and(|stat| !stat.is_dir());
-        if is_ignored || now.is_like(&was) || was.is_checkout_of(new.committed(path)?) || is_kept(path, file.blob)? {
+        // A file that has become ignored, or lies in a folder that cannot be read, is in no snapshot but still there.
+        let is_unseen = after.present
+            && match Stat::of(&after.worktree.absolute(path)) {
+                Ok(stat) => now == Value::Absent && !stat.is_dir(),
+                Err(error) => error.kind() == ErrorKind::PermissionDenied,
+            };
+        if is_unseen || now.is_like(&was) || was.is_checkout_of(new.committed(path)?) || is_kept(path, file.blob)? {
             continue;
         }
         let fate = match now.blob() {

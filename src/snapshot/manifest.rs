@@ -178,6 +178,14 @@ impl Snapshot {
         self.files.iter().filter(|(path, file)| file.dirty || self.index.contains_key(*path))
     }
 
+    /// Whether a path was, in the index and on the disk, as the last commit had it.
+    pub fn is_committed(&self, path: &Name) -> bool {
+        !(self.files.get(path).is_some_and(|file| file.dirty)
+            || self.index.contains_key(path)
+            || self.deleted.contains(path)
+            || self.modules.contains_key(path))
+    }
+
     pub fn skips(&self, path: &Name) -> bool {
         let dirs = path.iter().enumerate().filter(|(_, byte)| **byte == b'/').map(|(end, _)| &path[..end]);
         !self.skipped.is_empty() && dirs.chain([&path[..], b""]).any(|prefix| self.skipped.contains_key(prefix))

@@ -22,6 +22,8 @@ pub struct Selection {
     pub paths: Option<Paths>,
     /// Overwrite work done since.
     pub force: bool,
+    /// Branches that are someone else's by now, and stay as they are.
+    pub spared: Vec<Name>,
 }
 
 #[derive(Debug)]
@@ -47,7 +49,8 @@ impl Selection {
         let paths = self.paths.as_ref().filter(|paths| !paths.contains(module));
         Self {
             paths: paths
-                .map(|paths| Paths { include: paths.include.iter().filter_map(inner).collect(), ..Paths::default() }),
+                .map(|paths| Paths { include: paths.include.iter().filter_map(inner).collect(), ..paths.clone() }),
+            spared: Vec::new(),
             ..self.clone()
         }
     }
@@ -85,6 +88,12 @@ impl Plan {
             (None, Some(after)) => before.differences(after)?,
             (None, None) => before.differences(now)?,
         };
+        let mut has_switched = !is_rebuilt
+            && damage.is_some()
+            && now
+                .snapshot
+                .branch()
+                .is_some_and(|branch| before.snapshot.sides().all(|side| side.branch() != Some(branch)));
         let mut plan = Plan::default();
         let mut head_moves = false;
         for item in items {
@@ -100,6 +109,14 @@ impl Plan {
                         && matches!(&item, Item::Branch(name) if before.snapshot.branch() == Some(name))));
             if !is_frame && (!selection.has(&item) || (item == Item::Worktree && selection.only.is_some())) {
                 plan.partial = true;
+                continue;
+            }
+            if matches!(&item, Item::Branch(name) if selection.spared.contains(name)) {
+                plan.left.push(item);
+                continue;
+            }
+            // What was only the branch's content has no place on the one that has been checked out since.
+            if has_switched && item.path().is_some_and(|path| before.snapshot.is_committed(path)) {
                 continue;
             }
             let is_safe = match (&item, &after) {
@@ -125,6 +142,7 @@ impl Plan {
             if is_safe || (selection.force && !matches!(&item, Item::File(path) if is_unknown(now, path))) {
                 head_moves |=
                     item == Item::Head || matches!(&item, Item::Branch(name) if before.snapshot.branch() == Some(name));
+                has_switched &= item != Item::Head;
                 plan.steps.push(Step { item, from, to });
             } else {
                 plan.left.push(item);

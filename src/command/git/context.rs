@@ -112,13 +112,8 @@ impl<'s, 'a> Git<'s, 'a> {
     fn emit_to_files(&mut self, mut op: Op) {
         self.shell.machine.disturbed = true;
         // `--work-tree` may name a folder inside a worktree.
-        let prefix = self.root.as_ref().map(|root| self.files.relative(&root.path)).filter(|prefix| !prefix.is_empty());
-        if let (Some(prefix), Op::Write { paths, .. } | Op::Delete { paths } | Op::Discard(Discard { paths, .. })) =
-            (prefix, &mut op)
-        {
-            for path in paths.include.iter_mut().chain(&mut paths.exclude) {
-                *path = Name::from_path(prefix.as_path().join(path.as_path()).components().as_path());
-            }
+        if let Some((root, paths)) = self.root.as_ref().zip(op.files_mut()) {
+            paths.move_below(&self.files.relative(&root.path));
         }
         self.shell.act(self.files.clone(), op);
     }

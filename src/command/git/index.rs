@@ -6,7 +6,7 @@ use crate::command::machine::Presence;
 use crate::command::options::Args;
 use crate::command::programs::{Effect, touch};
 use crate::command::text::{Text, basename, is_among, known};
-use crate::model::{Discard, Op, Paths, Work, ignore_patterns};
+use crate::model::{Discard, Op, Paths, Syntax, Work, ignore_patterns};
 
 pub fn write_somewhere(git: &mut Git) {
     git.emit(Op::Write { paths: Paths::computed(), replaces: false });
@@ -61,6 +61,7 @@ pub fn clean(git: &mut Git, args: &Args) {
             paths = Paths::computed();
             break;
         };
+        paths.syntax = Syntax::Pathspec;
         paths.exclude.extend(ignore_patterns(pattern.as_bytes()));
     }
     let nested = args.count("force") > 1 && enters_dirs;

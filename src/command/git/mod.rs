@@ -24,7 +24,7 @@ use super::text::{Text, is_known};
 use crate::model::Op;
 
 const GLOBAL: Spec = "+C= c= git-dir= work-tree= namespace= config-env= attr-source= super-prefix= \
-    shallow-file= bare icase-pathspecs v|version";
+    shallow-file= bare icase-pathspecs literal-pathspecs v|version";
 
 /// How many aliases may lead to one another.
 const MAX_ALIASES: usize = 8;
@@ -67,8 +67,12 @@ fn apply_global(shell: &mut Shell, global: &Args) -> Option<()> {
     if global.has("bare") && shell.environment("GIT_DIR").is_none() {
         shell.state.export("GIT_DIR", ".".into());
     }
-    if global.has("icase-pathspecs") {
-        shell.state.export("GIT_ICASE_PATHSPECS", "1".into());
+    for (option, variable) in
+        [("icase-pathspecs", "GIT_ICASE_PATHSPECS"), ("literal-pathspecs", "GIT_LITERAL_PATHSPECS")]
+    {
+        if global.has(option) {
+            shell.state.export(variable, "1".into());
+        }
     }
     for (option, variable) in [("git-dir", "GIT_DIR"), ("work-tree", "GIT_WORK_TREE")] {
         if let Some(path) = global.value(option) {

@@ -6,13 +6,14 @@ use super::config::is_true;
 use super::context::Git;
 use crate::command::machine::{Spot, normalize};
 use crate::command::options::Args;
-use crate::command::text::{BELOW, Text, has_wildcard, is_known};
-use crate::model::{Name, Paths};
+use crate::command::text::{BELOW, Text, has_wildcard, is_known, to_path};
+use crate::model::{Name, Paths, Syntax};
 
 #[derive(Default)]
 struct Magic {
     top: bool,
     exclude: bool,
+    literal: bool,
     /// It selects by something other than the path as written.
     selective: bool,
 }
@@ -25,7 +26,7 @@ fn split_magic(spec: &str) -> (Magic, &str) {
             match word {
                 "top" => magic.top = true,
                 "exclude" => magic.exclude = true,
-                "literal" => {}
+                "literal" => magic.literal = true,
                 // Its single `*` stops at a slash.
                 "glob" => magic.selective |= has_wildcard(path) && !path.contains("**"),
                 _ => magic.selective = true,
@@ -58,11 +59,19 @@ impl Git<'_, '_> {
 
     pub fn paths(&self, specs: &[Text]) -> Paths {
         let mut paths = Paths::default();
-        let ignores_case = self.shell.environment("GIT_ICASE_PATHSPECS").is_some_and(|value| is_true(&value));
+        let is_set = |name| self.shell.environment(name).is_some_and(|value| is_true(&value));
+        let (ignores_case, is_literal) = (is_set("GIT_ICASE_PATHSPECS"), is_set("GIT_LITERAL_PATHSPECS"));
+        let (mut has_glob, mut has_literal) = (false, false);
         let mut only_excludes = !specs.is_empty();
         for spec in specs {
-            let (magic, path) = split_magic(spec);
+            let (magic, path) = if is_literal {
+                (Magic { literal: true, ..Magic::default() }, spec.as_str())
+            } else {
+                split_magic(spec)
+            };
             only_excludes &= magic.exclude;
+            has_glob |= path.contains(BELOW) || (has_wildcard(path) && !magic.literal);
+            has_literal |= has_wildcard(path) && magic.literal;
             let path = path.replace(BELOW, "*");
             if !is_known(&path)
                 || magic.selective
@@ -81,14 +90,17 @@ impl Git<'_, '_> {
                 paths.include.extend(self.below_root(&path, magic.top));
             }
         }
-        if only_excludes { Paths { exclude: paths.exclude, ..Paths::all() } } else { paths }
+        if has_literal && !has_glob {
+            paths.syntax = Syntax::Literal;
+        }
+        if only_excludes { Paths { include: Paths::all().include, ..paths } } else { paths }
     }
 
     /// `None` if the path lies outside the worktree, which git refuses.
     fn below_root(&self, path: &str, from_top: bool) -> Option<Name> {
         let root = &self.root.as_ref()?.path;
         let base = self.dir.as_ref().map(|dir| &dir.path).filter(|dir| !from_top && dir.starts_with(root));
-        let spelled = normalize(&base.unwrap_or(root).join(path));
+        let spelled = normalize(&base.unwrap_or(root).join(to_path(path)));
         let relative = |path: &Path| path.strip_prefix(root).ok().map(Name::from_path);
         relative(&spelled).or_else(|| relative(&self.shell.machine.entry(&Spot { path: spelled, derived: false }).path))
     }

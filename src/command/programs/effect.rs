@@ -73,9 +73,9 @@ fn record(shell: &mut Shell, site: Site, paths: Paths, effect: Effect) {
         Effect::Delete => (false, true),
     };
     let earlier = match last.map(|last| &mut last.op) {
-        Some(Op::Delete { paths: earlier }) if deletes && earlier.searched == paths.searched => earlier,
+        Some(Op::Delete { paths: earlier }) if deletes && earlier.syntax == paths.syntax => earlier,
         Some(Op::Write { paths: earlier, replaces: same })
-            if !deletes && *same == replaces && earlier.searched == paths.searched =>
+            if !deletes && *same == replaces && earlier.syntax == paths.syntax =>
         {
             earlier
         }

@@ -92,7 +92,7 @@ impl<'a> Shell<'a> {
             None => Ends::Unmoved,
         };
         self.finish(flow, 0);
-        self.past.map_or(Ok(Reading { steps: self.steps, ends }), Err)
+        self.past.map_or(Ok(Reading { added: self.machine.added_worktrees(), steps: self.steps, ends }), Err)
     }
 
     /// Run a script in this shell.

@@ -4,7 +4,10 @@ use anyhow::{Context, Result, bail, ensure};
 
 use crate::guard::Guard;
 use crate::guard::txn::Txn;
-use crate::model::{Act, AgentId, Call, Discard, Id, Incident, Op, Paths, Place, Ticket, What, Work, Worktree, shown};
+use crate::model::{
+    Act, AgentId, Call, Discard, Head, Id, Incident, Name, Op, Paths, Place, RefChange, Ticket, What, Work, Worktree,
+    shown,
+};
 use crate::os::{files, process};
 use crate::policy::{self, Access, Source};
 use crate::repo::locate;
@@ -72,22 +75,34 @@ impl Guard {
         progress: &mut dyn FnMut(usize, usize),
     ) -> Result<Restored> {
         let store = self.store()?;
-        let before = store.load(id)?;
+        let mut before = store.load(id)?;
         let at = self.place_of(&before)?;
+        let real = files::canonical(&at.top);
+        ensure!(
+            real == at.top,
+            "{} now leads to {} through a symlink. Remove the link first",
+            shown(&at.top),
+            shown(&real)
+        );
+        let is_others = locate::rooted_at(&at.top).is_some_and(|found| !self.repo.contains(&found));
+        ensure!(!is_others, "{} belongs to another repository now", shown(&at.top));
         let mut txn = self.begin_command()?;
         let caller = txn.callers().pop().map(|call| call.agent);
+        let mut selection = selection.clone();
         if let Some(agent) = caller.filter(|_| !dry_run) {
-            txn.check_right(agent, &at, &before, selection)?;
+            selection.spared = txn.check_right(agent, &at, &before, &selection)?;
+        }
+        if caller.is_some() || !selection.force {
+            self.spare_checkouts(&at, &mut before, &mut selection);
         }
         // What happened since the last look must not pass for the restore's doing.
         let watched = txn.ledger.site(&at).filter(|site| txn.is_watched(site)).map(|site| site.worktree.clone());
         self.compare(txn, watched.as_slice())?.commit()?;
         // With its files still there, a folder that only lost its `.git` is compared like any other.
         if !dry_run && before.present && !locate::is_present(&at) && !files::list(&at.top).is_empty() {
-            ensure!(locate::rooted_at(&at.top).is_none(), "{} is another repository now", shown(&at.top));
             relink(&self.repo, &at, &before)?;
         }
-        let mut restoration = Restoration::plan(&self.repo, &store, &at, &before, selection)
+        let mut restoration = Restoration::plan(&self.repo, &store, &at, &before, &selection)
             .with_context(|| format!("cannot restore {id}; nothing was changed"))?;
         show(&before, &restoration);
         let mut restored =
@@ -113,6 +128,20 @@ impl Guard {
             applied.with_context(|| format!("the restore stopped halfway. Run `git lease restore {id}` again"))?,
         );
         Ok(restored)
+    }
+
+    /// A branch that has since been checked out elsewhere is part of the work there. HEAD comes back detached from it.
+    fn spare_checkouts(&self, at: &Worktree, before: &mut Snapshot, selection: &mut Selection) {
+        let has_switched = |other: &Worktree| {
+            other != at && locate::is_present(other) && self.repo.head_changed_at(other) > before.taken
+        };
+        let taken =
+            locate::all(&self.repo.common_dir).filter(has_switched).filter_map(|other| self.repo.branch(&other));
+        let taken: Vec<Name> = taken.filter(|branch| self.repo.branch(at).as_ref() != Some(branch)).collect();
+        if before.branch().is_some_and(|branch| taken.contains(branch)) {
+            before.head = before.base.map(Head::Detached).or(before.head.take());
+        }
+        selection.spared.extend(taken);
     }
 
     /// Where a snapshot's worktree is now, or is to be made again. The repository or the worktree may have moved.
@@ -141,12 +170,7 @@ impl Guard {
             Some(known) if !was_removed && !self.repo.contains(old) => {
                 bail!("{} is out of reach from here. Run `git worktree repair` if it has moved", shown(&known.top))
             }
-            _ => {
-                let numbered = (1..)
-                    .map(|number: u32| admin.join([name, number.to_string().as_ref()].join(std::ffi::OsStr::new(""))));
-                let git_dir = [admin.join(name)].into_iter().chain(numbered).find(|dir| !files::exists(dir));
-                Ok(Worktree { top, git_dir: git_dir.expect("there are more numbers than worktrees") })
-            }
+            _ => Ok(Worktree { top, git_dir: locate::free_git_dir(&self.repo.common_dir, name) }),
         }
     }
 
@@ -196,8 +220,8 @@ impl Guard {
 }
 
 impl Txn<'_> {
-    /// An agent may restore its own lease, or undo its own damage or its own restore.
-    fn check_right(&self, id: AgentId, at: &Worktree, before: &Snapshot, selection: &Selection) -> Result<()> {
+    /// An agent may restore its own lease, or undo its own damage or its own restore. Returns the branches that it must spare.
+    fn check_right(&self, id: AgentId, at: &Worktree, before: &Snapshot, selection: &Selection) -> Result<Vec<Name>> {
         let (agent, scene) = (self.agent(id), self.scene());
         let is_party =
             self.ledger.incidents.iter().any(|open| {
@@ -212,7 +236,7 @@ impl Txn<'_> {
             })
         };
         if is_party || did_it() {
-            return Ok(());
+            return Ok(Vec::new());
         } else if let Access::Refused(holder) = scene.access(agent, at) {
             bail!(
                 "{} belongs to the agent {} (rule: foreign-worktree). Tell the user, who may restore anything",
@@ -229,14 +253,16 @@ impl Txn<'_> {
         let discard = Op::Discard(Discard::of(Work::All, paths));
         let reset =
             before.base.filter(|_| selection.paths.is_none()).map(|commit| Op::Reset { to: Some(commit.to_string()) });
-        let acts: Vec<Act> = [discard]
-            .into_iter()
-            .chain(reset)
-            .map(|op| Act { place: Place::In(at.clone()), bare: false, op })
-            .collect();
-        match policy::judge(scene, agent, Source::Tool, &acts) {
-            Err(denial) if selection.force => bail!("{}", denial.text(scene, agent)),
-            _ => Ok(()),
+        let judge = |ops: Vec<Op>| {
+            let acts: Vec<Act> =
+                ops.into_iter().map(|op| Act { place: Place::In(at.clone()), bare: false, op }).collect();
+            policy::judge(scene, agent, Source::Tool, &acts)
+        };
+        if let Some(denial) = judge([discard].into_iter().chain(reset).collect()).err().filter(|_| selection.force) {
+            bail!("{}", denial.text(scene, agent));
         }
+        let is_refused =
+            |branch: &Name| judge(vec![Op::Ref { branch: branch.clone(), change: RefChange::Set(None) }]).is_err();
+        Ok(before.branches.keys().filter(|branch| is_refused(branch)).cloned().collect())
     }
 }

@@ -60,3 +60,22 @@ impl Culprit {
         matches!(self, Self::Stranger(_))
     }
 }
+
+/// Why a snapshot is taken.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Occasion {
+    /// A glance has found something odd, and a hook or a command waits to hear what.
+    Suspicion,
+    /// A call waits to destroy something.
+    Risk,
+    Background,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Assessed {
+    Done,
+    /// The worktree changed under the snapshot.
+    Unsettled,
+    /// What was found is the doing of a call that still runs, and is judged at its end.
+    Postponed,
+}

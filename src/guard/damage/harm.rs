@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 
-use super::findings::{Harm, Level};
+use super::findings::{Assessed, Harm, Level, Occasion};
 use crate::guard::txn::{Cause, Difference, Txn};
 use crate::model::{AgentId, Head, Name, Oid, Site, Tips, Touch, listed};
 use crate::os::files;
@@ -37,11 +37,11 @@ impl Txn<'_> {
         &mut self,
         at: usize,
         store: &Store,
-        previous: Option<&Snapshot>,
-        after: &Snapshot,
+        (previous, after): (Option<&Snapshot>, &Snapshot),
         differences: &[Difference],
         settled: bool,
-    ) -> Result<bool> {
+        occasion: Occasion,
+    ) -> Result<Assessed> {
         self.note_visitors(at);
         let site = &self.ledger.sites[at];
         let mut found = Findings::default();
@@ -66,7 +66,16 @@ impl Txn<'_> {
             && (!differences.iter().all(|difference| *difference == Difference::Files)
                 || found.damage.level > Level::None)
         {
-            return Ok(false);
+            return Ok(Assessed::Unsettled);
+        }
+        // A commit hook puts back what it has set aside, and a discard in several steps is one incident.
+        let may_wait = |touch: &Touch| {
+            found.discards.iter().any(|(by, _)| touch.by == Some(*by))
+                && self.is_active(touch)
+                && (occasion == Occasion::Background || (occasion == Occasion::Risk && !touch.discards))
+        };
+        if found.damage.level == Level::None && site.touches.iter().any(may_wait) {
+            return Ok(Assessed::Postponed);
         }
         let before = self.as_recorded(site, previous, after, store)?;
         if found.damage.level > Level::None {
@@ -93,7 +102,7 @@ impl Txn<'_> {
             self.record(at, after, difference);
         }
         self.tell_absent_holders(at, was);
-        Ok(true)
+        Ok(Assessed::Done)
     }
 
     fn weigh(&self, site: &Site, after: &Snapshot, difference: &Difference, found: &mut Findings) {
@@ -188,7 +197,7 @@ impl Txn<'_> {
             };
             let covering: Vec<&Touch> = site.touches.iter().filter(covers).collect();
             if !covering.is_empty() {
-                self.weigh_discard(&covering, loss, found);
+                self.weigh_discard(site, &covering, loss, found);
                 continue;
             }
             let is_agents = loss.by.iter().any(Option::is_some);
@@ -220,7 +229,7 @@ impl Txn<'_> {
     }
 
     /// A loss that the `covering` calls were permitted. It is reported if the work was someone else's.
-    fn weigh_discard(&self, covering: &[&Touch], loss: Loss, found: &mut Findings) {
+    fn weigh_discard(&self, site: &Site, covering: &[&Touch], loss: Loss, found: &mut Findings) {
         let Some(touch) = covering.iter().rfind(|touch| touch.discards).or(covering.last()) else { return };
         let is_own = |owner: &Option<AgentId>| covering.iter().any(|touch| touch.by == *owner);
         // A log that an agent's server writes is as much the agent's as when it made the file.
@@ -235,8 +244,11 @@ impl Txn<'_> {
             let is_there = |owner: &Option<AgentId>| {
                 owner.is_none_or(|owner| self.ledger.agent(owner).is_some_and(|owner| !owner.ended))
             };
+            // One agent's test run clears away what another's has left.
+            let is_litter = !is_meant && loss.untracked && site.editors(&loss.path).next().is_none();
             let harm = found.discard(actor);
-            harm.level = harm.level.max(if owners.iter().any(is_there) { Level::Loud } else { Level::Quiet });
+            harm.level =
+                harm.level.max(if !is_litter && owners.iter().any(is_there) { Level::Loud } else { Level::Quiet });
             harm.items.insert(Item::File(loss.path));
             harm.owners.extend(owners.into_iter().filter(is_there));
         }

@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
+use super::findings::{Assessed, Occasion};
 use super::report::MOST_PATHS_JOURNALED;
 use crate::guard::Guard;
 use crate::guard::txn::{Depth, Difference, Txn};
@@ -14,22 +15,9 @@ use crate::os::files::{self, Stat};
 use crate::repo::{Repo, locate};
 use crate::snapshot::{Capture, File, Reason, Request, Snapshot, Store, capture, credit};
 
-/// Why a snapshot is taken.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Occasion {
-    /// A glance has found something odd, and a hook or a command waits to hear what.
-    Suspicion,
-    /// A call waits to destroy something.
-    Risk,
-    Background,
-}
-
-impl Occasion {
-    fn deadline(self) -> Instant {
-        Instant::now() + Duration::from_secs(if self == Self::Background { 30 } else { 3 })
-    }
-}
-
+/// How long a snapshot may hold up a call, and how long one in the background may take.
+const BLOCKING: Duration = Duration::from_secs(3);
+const BACKGROUND: Duration = Duration::from_secs(30);
 const SENTINELS: usize = 12;
 
 impl Guard {
@@ -129,7 +117,7 @@ impl Guard {
             written: &site.edited().include,
             previous: previous.as_ref(),
             hashed: site.index.hash.map(|_| site.index.stamp),
-            deadline: occasion.deadline(),
+            deadline: Instant::now() + if occasion == Occasion::Background { BACKGROUND } else { BLOCKING },
         };
         let mut pack = store.writer()?;
         let mut taken = capture(&guard.repo, &mut pack, &request)?;
@@ -159,10 +147,14 @@ impl Guard {
             let differences = txn.glance(at, Depth::Full)?;
             let is_settled =
                 is_last || (has_all(&taken, &differences) && !files::exists(&worktree.git_dir.join("index.lock")));
-            is_done = txn.assess(at, &store, previous.as_ref(), &taken.snapshot, &differences, is_settled)?;
-            if is_done {
-                txn.rest_on(at, &taken, differences.contains(&Difference::Index));
+            let assessed =
+                txn.assess(at, &store, (previous.as_ref(), &taken.snapshot), &differences, is_settled, occasion)?;
+            match assessed {
+                Assessed::Done => txn.rest_on(at, &taken, differences.contains(&Difference::Index)),
+                Assessed::Postponed => txn.ledger.sites[at].due = None,
+                Assessed::Unsettled => {}
             }
+            is_done = assessed != Assessed::Unsettled;
         }
         if unchanged.is_none() && (is_done || is_last) && taken.snapshot.present {
             txn.journal_snapshot(at, previous.as_ref(), &taken.snapshot);
@@ -219,6 +211,14 @@ impl Txn<'_> {
         }
         site.snapshot = Some((snapshot.id, began));
         site.visits.retain(|visit| visit.since > began);
+        // What a pop, a merge or a reset leaves uncommitted is its agent's edit, as if it had written it.
+        let unpacked = site.touches.iter().filter(|touch| (touch.stash || touch.head) && !touch.loose);
+        for by in unpacked.filter_map(|touch| touch.by).collect::<BTreeSet<_>>() {
+            site.note_edits(
+                by,
+                snapshot.uncommitted().filter(|(_, file)| file.by.contains(&Some(by))).map(|(path, _)| path),
+            );
+        }
         let is_open = |touch: &Touch| calls.iter().any(|call| call.id == touch.call);
         site.touches
             .retain(|touch| touch.until.map_or_else(|| is_open(touch), |until| until > began && until <= self.now));

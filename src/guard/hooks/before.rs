@@ -4,10 +4,9 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use crate::command::Ends;
+use crate::guard::Guard;
 use crate::guard::survey::Survey;
 use crate::guard::txn::{Arrival, Txn};
-use crate::guard::{Guard, worktree_around};
 use crate::model::{
     Act, AgentId, Call, Entry, Id, Name, Notice, Op, Place, Purpose, Reply, Role, Ticket, Tool, ToolCall, Went, What,
     digest,
@@ -39,7 +38,8 @@ impl Guard {
         txn.close_calls(|open| {
             open.agent == id && ((open.key == call.key && open.shell().is_none()) || is_interrupted(open))
         });
-        let went = txn.destination(id, &survey.ends);
+        // Only a main conversation's `cd` outlives its call.
+        let went = survey.went.clone().filter(|_| txn.agent(id).role == Role::Session);
         if let Some(Went::To(at)) = &went {
             txn.rehouse(id, at);
         }
@@ -113,16 +113,6 @@ impl Guard {
 }
 
 impl Txn<'_> {
-    /// Where a call leaves the agent. Only a main conversation's `cd` outlives its call.
-    fn destination(&self, id: AgentId, ends: &Ends) -> Option<Went> {
-        match ends {
-            _ if self.agent(id).role != Role::Session => None,
-            Ends::Unmoved => None,
-            Ends::In(dir) => Some(worktree_around(dir).map_or(Went::Nowhere, Went::To)),
-            Ends::Computed => Some(Went::Somewhere),
-        }
-    }
-
     /// The permit, or the text of the refusal.
     fn verdict(&mut self, id: AgentId, acts: &[Act]) -> Result<Permit, String> {
         let is_mutation = |act: &Act| {

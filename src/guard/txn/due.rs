@@ -24,7 +24,10 @@ impl Txn<'_> {
     /// A worktree that is half removed, half restored or half reset is no state to go back to.
     pub fn is_in_flux(&self, site: &Site) -> bool {
         site.touches.iter().filter(|touch| touch.until.is_none()).any(|touch| {
-            touch.removes || touch.restores || (touch.head && touch.discards && !touch.loose && self.is_active(touch))
+            touch.removes
+                || site.head.is_none()
+                || touch.restores
+                || (touch.head && touch.discards && !touch.loose && self.is_active(touch))
         })
     }
 

@@ -11,7 +11,8 @@ use crate::model::{
     Agent, AgentId, Branch, Call, Head, Id, IndexRecord, Moved, Name, Notice, Oid, Site, Tips, Touch, What,
 };
 use crate::os::files;
-use crate::repo::locate;
+use crate::policy::Facts;
+use crate::repo::{Repo, locate};
 
 /// A move that has not happened by now was aborted.
 const MOVES_COMPLETE_IN: Duration = Duration::from_secs(30);
@@ -69,11 +70,20 @@ impl Txn<'_> {
             let (site, now) = (&mut self.ledger.sites[at], self.now);
             if refs.is_empty() {
                 site.tables = tables.unwrap_or_default();
-                let is_pending = |moved: &Moved| match moved {
-                    Moved::Branch { name, new, .. } => tips.branches.get(name) != new.as_ref(),
-                    moved => *moved != tips.head.clone().map_or(Moved::Begun, Moved::Head),
+                let is_now = |moved: &Moved| match moved {
+                    Moved::Branch { name, new, .. } => tips.branches.get(name) == new.as_ref(),
+                    moved => *moved == tips.head.clone().map_or(Moved::Begun, Moved::Head),
                 };
-                site.moves.retain(|seen| is_pending(&seen.moved) && now.since(seen.at) < MOVES_COMPLETE_IN);
+                // A move that has come about takes the earlier ones of its ref with it, or they would explain a rewind.
+                let mut settled: Vec<Option<Name>> = Vec::new();
+                site.moves.reverse();
+                site.moves.retain(|seen| {
+                    let name = if let Moved::Branch { name, .. } = &seen.moved { Some(name.clone()) } else { None };
+                    let is_over = settled.contains(&name) || is_now(&seen.moved);
+                    settled.extend(is_over.then_some(name));
+                    !is_over && now.since(seen.at) < MOVES_COMPLETE_IN
+                });
+                site.moves.reverse();
                 site.moves.drain(..site.moves.len().saturating_sub(4));
             }
             found.extend(refs);
@@ -207,6 +217,9 @@ impl Txn<'_> {
         if let Some(commit) = new.filter(|_| by.is_some()) {
             site.credit(commit, by);
         }
+        if let Some((old, new)) = old.zip(new).filter(|_| site.holders.len() > 1) {
+            keep_authors(&self.guard.repo, site, old, new);
+        }
         site.due = Some(self.now);
         let (worktree, author) =
             (site.worktree.clone(), if is_on { old.and_then(|old| site.author(old)).flatten() } else { owner });
@@ -334,6 +347,22 @@ impl Txn<'_> {
                 self.ledger.config = Some(new);
                 Vec::new()
             }
+        }
+    }
+}
+
+/// A commit that a rebase has replayed is still its author's.
+fn keep_authors(repo: &Repo, site: &mut Site, old: Oid, new: Oid) {
+    let rewritten: Vec<(Oid, Option<AgentId>)> =
+        repo.range(old, Some(new)).into_iter().filter_map(|commit| Some((commit, site.author(commit)?))).collect();
+    if rewritten.is_empty() {
+        return;
+    }
+    let added = repo.range(new, Some(old));
+    for (commit, author) in rewritten.into_iter().rev() {
+        if let Some(copy) = repo.replay_of(commit, &added) {
+            site.commits.retain(|(known, _)| *known != copy);
+            site.credit(copy, author);
         }
     }
 }

@@ -65,6 +65,17 @@ impl Txn<'_> {
         self.record_head(at, &tips);
     }
 
+    /// A worktree that a call was to make may have got another git directory, or may not be there at all.
+    pub fn confirm(&mut self, at: usize) {
+        let site = &mut self.ledger.sites[at];
+        if site.head.is_none() && site.snapshot.is_none() {
+            match locate::rooted_at(&site.worktree.top).filter(|found| self.guard.repo.contains(found)) {
+                Some(found) => site.worktree = found,
+                None => site.holders.clear(),
+            }
+        }
+    }
+
     /// Give the agent a lease on a worktree. The caller has checked that it may have one.
     pub fn take(&mut self, id: AgentId, worktree: &Worktree) {
         if let Some(main) = self.guard.repo.main().filter(|main| *main != worktree) {

@@ -142,6 +142,7 @@ impl Txn<'_> {
     pub fn close_call(&mut self, id: Id) {
         let now = self.now;
         for at in self.sites_touched_by(id) {
+            self.confirm(at);
             let has_run = self.ledger.call(id).is_none_or(|call| self.has_started(call));
             let _ = self.glance(at, Depth::Quick);
             let site = &mut self.ledger.sites[at];

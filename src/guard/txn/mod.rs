@@ -7,6 +7,7 @@ mod identity;
 mod leases;
 mod lifetimes;
 mod moves;
+mod places;
 mod roster;
 mod touches;
 
@@ -18,7 +19,7 @@ pub use glance::{Cause, Depth, Difference};
 pub use identity::{CALL_VARIABLE, PROBE_VARIABLE, token};
 pub use roster::Arrival;
 
-use crate::guard::Guard;
+use crate::guard::{Guard, Wiring};
 use crate::model::{Agent, AgentId, Entry, Event, Id, Ledger, Name, Notice, Reply, Time, What, Worktree, shown};
 use crate::os::files::Lock;
 use crate::policy::Scene;
@@ -79,11 +80,19 @@ impl Guard {
                 );
                 Notice::plain(text).post(&mut ledger.for_user);
             }
+            Loaded::Absent if lock.is_some() && Wiring::of(&self.repo.common_dir).is_armed() => {
+                let text = format!(
+                    "git-lease found its record of leases gone from {}. Agents are bound again as they act.",
+                    shown(self.state.dir())
+                );
+                Notice::plain(text).post(&mut ledger.for_user);
+            }
             Loaded::Damaged | Loaded::Absent => {}
         }
         let _refs = self.repo.hold_refs(ledger.sites.iter().flat_map(|site| &site.branches).map(|branch| &branch.name));
         let mut txn =
             Txn { _refs, guard: self, ledger, now, backlog: 0, entries: Vec::new(), revision, lock, fault: None };
+        txn.follow_repository();
         txn.read_moves();
         Ok(txn)
     }

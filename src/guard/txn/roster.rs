@@ -207,7 +207,11 @@ impl Txn<'_> {
         let agent = self.agent_mut(id);
         match (&agent.went, standing) {
             (Went::Nowhere, _) => {}
-            (Went::To(place), Some(at)) if place == at => self.rehouse(id, at),
+            (Went::To(place), Some(at)) if place.top == at.top => {
+                // The git directory of a worktree that was yet to be made may have been foreseen wrongly.
+                agent.went = Went::To(at.clone());
+                self.rehouse(id, at);
+            }
             (Went::Somewhere, Some(at)) => agent.went = Went::To(at.clone()),
             _ if is_between_calls => agent.went = Went::Nowhere,
             _ => {}

@@ -4,13 +4,13 @@ use std::time::Duration;
 
 use super::Txn;
 use crate::model::{
-    Act, AgentId, Call, Edit, Integration, Name, Op, Paths, RefChange, Site, StashOp, Touch, Worktree, push_newest,
+    Act, AgentId, Call, Integration, Name, Op, Paths, Place, RefChange, Site, StashOp, Touch, Worktree,
 };
 use crate::os::files::{CLOCK_TICK, Stat};
 use crate::policy::Access;
 use crate::repo::locate;
 
-/// Past this many paths in one call or one worktree, they are not followed one by one.
+/// Past this many paths in one call, they are not followed one by one.
 const MOST_PATHS: usize = 1000;
 /// An unknown program waits for a snapshot unless the last is this fresh, or the worktree has more than some 50,000 files.
 const FRESH: Duration = Duration::from_millis(500);
@@ -28,6 +28,18 @@ impl Txn<'_> {
         acts.iter()
             .filter_map(|act| Some((act.worktree().filter(|at| self.guard.repo.contains(at))?, &act.op)))
             .collect()
+    }
+
+    /// Each worktree that a discard or a removal in a computed place could hit, as in a loop that cleans up.
+    fn computed<'a>(&self, acts: &'a [Act]) -> Vec<(Worktree, &'a Op)> {
+        let mut ops: Vec<&Op> = acts.iter().filter(|act| act.place == Place::Computed).map(|act| &act.op).collect();
+        ops.retain(|op| matches!(op, Op::Discard(_) | Op::Administer { removes: true }));
+        ops.dedup();
+        let targets = |op: &'a Op| {
+            let all = locate::all(&self.guard.repo.common_dir).filter(locate::is_present);
+            all.filter(move |at| at.is_linked() || matches!(op, Op::Discard(_))).map(move |at| (at, op))
+        };
+        ops.into_iter().flat_map(targets).collect()
     }
 
     /// The worktrees whose snapshots follow a branch: those that own it or, if none does, the agent's.
@@ -60,7 +72,9 @@ impl Txn<'_> {
     /// The worktrees to snapshot before the call starts, each with the further branches to save.
     pub fn at_risk(&mut self, id: AgentId, acts: &[Act]) -> Vec<(Worktree, Vec<Name>)> {
         let mut found: Vec<(Worktree, Vec<Name>)> = Vec::new();
-        for (at, op) in self.local(acts).into_iter().filter(|_| self.is_writable()) {
+        let computed = self.computed(acts);
+        let all = self.local(acts).into_iter().chain(computed.iter().map(|(at, op)| (at, *op)));
+        for (at, op) in all.filter(|_| self.is_writable()) {
             let (worktrees, branch) = match op {
                 Op::Ref { branch, change: RefChange::Delete | RefChange::Set(_) }
                     if self.guard.repo.tip(branch).is_some() =>
@@ -105,7 +119,7 @@ impl Txn<'_> {
             | Op::Commit { amend: true, .. }
             | Op::Integrate(Integration::PullRebase { .. }) => site.is_none_or(|site| site.due.is_some()),
             Op::Delete { paths } => {
-                (paths.computed || paths.include.iter().any(|path| path.is_glob() || is_unsaved(path)))
+                (paths.computed || paths.has_glob() || paths.include.iter().any(is_unsaved))
                     && !self.scene().facts.is_disposable(at, paths)
             }
             Op::Write { paths, replaces: true } => {
@@ -126,6 +140,10 @@ impl Txn<'_> {
                         self.touch(call, main).config = true;
                     }
                 }
+                // A build takes no lease, but what it leaves in a worktree that nobody holds is its agent's.
+                Op::Run { .. } if at.is_linked() && !self.is_stranger(call.agent, at) => {
+                    self.touch(call, at).loose = true
+                }
                 Op::Run { .. } if self.scene().access(self.agent(call.agent), at) == Access::Takeover => {
                     self.touch(call, at).loose = true
                 }
@@ -139,6 +157,11 @@ impl Txn<'_> {
                     touch.stash = true;
                     touch.discards |= !matches!(op, StashOp::Pop(_));
                 }
+            }
+        }
+        for (at, op) in self.computed(acts) {
+            if !self.is_stranger(call.agent, &at) {
+                extend(self.touch(call, &at), op, Vec::new());
             }
         }
         if call.opaque {
@@ -205,12 +228,10 @@ impl Txn<'_> {
         };
         let replaces_others = matches!(op, Op::Write { paths, replaces: true } if paths.include.iter().any(is_unsaved));
         if let Op::Write { paths, .. } | Op::Delete { paths } = op {
-            for path in
-                paths.include.iter().filter(|path| !path.is_empty() && !path.is_within(b".git")).take(MOST_PATHS)
-            {
-                site.edits.retain(|edit| (&edit.path, edit.by) != (path, call.agent));
-                push_newest(&mut site.edits, Edit { path: path.clone(), by: call.agent }, MOST_PATHS);
-            }
+            site.note_edits(
+                call.agent,
+                paths.include.iter().filter(|path| !path.is_empty() && !path.is_within(b".git")),
+            );
         }
         let branches = site.branch_names();
         let touch = site.touch(Some(call.agent), call.id, call.started);
