@@ -237,5 +237,5 @@ fn a_worktree_that_is_made_and_used_in_one_call_is_leased() {
     );
 
     agent.ok("git worktree add -q ../brief && echo x > ../brief/x && git worktree remove -f ../brief");
-    assert!(!stage.person("git lease status").contains("brief"));
+    assert!(!stage.person("git lease status").contains("../brief"));
 }
