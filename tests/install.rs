@@ -10,6 +10,12 @@ fn settings_as_users_save_them_come_back_byte_for_byte() {
     let own = r#"{ "type": "command", "command": "true" }"#;
     let files = [
         "{\n  \"a\": \"é\"\n}\n".to_owned(),
+        String::new(),
+        "// nothing yet".to_owned(),
+        "{}".to_owned(),
+        r#"{"a":[1,],}"#.to_owned(),
+        r#"{"hooks": { }}"#.to_owned(),
+        format!("{{\"hooks\": {{\"PreToolUse\": [], \"Stop\": [{{\"hooks\": [{own}]}}] // mine\n}}}}"),
         "\u{feff}{\r\n    \"a\": [1,2],\r\n    \"b\": 1.0e3\r\n}".to_owned(),
         "// mine\n{\n\t\"a\": 1, // why\n\t/* more */\n\t\"b\": 2\n}\n".to_owned(),
         format!("{{\n  \"hooks\": {{\n    \"Stop\": [\n      {{ \"hooks\": [{own}] }}\n    ]\n  }}\n}}\n"),

@@ -22,6 +22,11 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let entries = serde_json::json!({ "hooks": { "Stop": [{ "hooks": [hook] }] } });
     if let Ok(once) = settings::with_entries(text, Some(&entries)) {
         assert_eq!(settings::with_entries(&once, Some(&entries)).ok().as_ref(), Some(&once));
-        settings::with_entries(&once, None).expect("what was added can be removed");
+        let [back, without] = [&once, text].map(|text| settings::with_entries(text, None).expect("it could be read"));
+        // Only where the text has the guard's own mark may an empty pair of brackets stay or go.
+        assert!(
+            back == text || without != text || ["{ \n", "[ \n", "{ \r"].iter().any(|mark| text.contains(mark)),
+            "{back:?}"
+        );
     }
 });

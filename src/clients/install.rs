@@ -70,7 +70,7 @@ impl Installation {
                 Entries::Whole(text) => installed.then_some(text),
                 Entries::Among(_) if !installed && old.is_none() => None,
                 Entries::Among(hooks) => {
-                    let new = settings::with_entries(old.as_deref().unwrap_or_default(), installed.then_some(&hooks))?;
+                    let new = settings::with_entries(old.as_deref().unwrap_or("{}\n"), installed.then_some(&hooks))?;
                     let is_emptied = new.split_whitespace().collect::<String>() == "{}" && self.was_created;
                     (!is_emptied).then_some(new)
                 }

@@ -7,6 +7,7 @@ mod codex;
 mod copilot;
 mod gemini;
 pub mod install;
+mod jsonc;
 mod manifest;
 mod opencode;
 pub mod payload;

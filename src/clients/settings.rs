@@ -2,99 +2,96 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail};
-use jsonc_parser::ParseOptions;
-use jsonc_parser::cst::{CstArray, CstInputValue, CstNode, CstRootNode};
-use serde_json::Value;
+use anyhow::{Context, Result, ensure};
+use jsonc_parser::ast;
+use serde_json::{Map, Value, json};
+
+use super::jsonc::{Container, Document, range};
 
 const BOM: &str = "\u{feff}";
 
+/// The guard's group of hooks for each event, as a list of one.
+type Events = Map<String, Value>;
+
 /// `text` with exactly the guard's entries that `wanted` has, which is `{"hooks": {event: [group]}}`.
+///
+/// A list or object that the guard's entries leave empty goes with them. So one that the user had empty is marked,
+/// and so are the braces that a file without any has got.
 pub fn with_entries(text: &str, wanted: Option<&Value>) -> Result<String> {
     let (bom, body) = text.strip_prefix(BOM).map_or(("", text), |body| (BOM, body));
-    let options = ParseOptions {
-        allow_loose_object_property_names: false,
-        allow_missing_commas: false,
-        allow_single_quoted_strings: false,
-        ..ParseOptions::default()
-    };
-    let root = CstRootNode::parse(body, &options)?;
-    let events = wanted.and_then(|wanted| wanted["hooks"].as_object());
-    let settings = root.object_value_or_create().context("it does not hold a JSON object")?;
-    if events.is_none() && settings.object_value("hooks").is_none() {
-        return Ok(text.to_owned());
+    let (mut text, none) = (body.to_owned(), Events::new());
+    let events = wanted.and_then(|wanted| wanted["hooks"].as_object()).unwrap_or(&none);
+    while let Some(next) = remove_one(&Document::parse(&text)?, events) {
+        text = next;
     }
-    let hooks = settings.object_value_or_create("hooks").context(r#"its "hooks" is not an object"#)?;
-    for object in [&settings, &hooks].into_iter().filter(|_| events.is_some()) {
-        let names: Vec<String> = object.properties().iter().filter_map(|property| property.decoded_name()).collect();
-        let is_ours = |name: &&String| *name == "hooks" || events.is_some_and(|events| events.contains_key(*name));
-        if let Some(name) =
-            names.iter().filter(is_ours).find(|name| names.iter().filter(|other| other == name).count() > 1)
-        {
-            bail!("it has the key {name:?} twice, and the client would read only one. Join the two");
-        }
+    for (event, groups) in events {
+        text = add(&Document::parse(&text)?, event, &groups[0])?.unwrap_or(text);
     }
-    let mut has_removed = false;
-    for property in hooks.properties() {
-        let (Some(event), Some(groups)) = (property.decoded_name(), property.array_value()) else { continue };
-        let keep = events.and_then(|events| events.get(&event)).map(|groups| &groups[0]);
-        if remove_others(&groups, keep) && keep.is_none() && groups.elements().is_empty() {
-            property.remove();
-            has_removed = true;
-        }
-    }
-    for (event, wanted) in events.into_iter().flatten() {
-        let groups =
-            hooks.array_value_or_create(event).with_context(|| format!("its hooks for {event} are not a list"))?;
-        if !groups.elements().iter().any(|group| group.to_serde_value().as_ref() == Some(&wanted[0])) {
-            groups.append(input(&wanted[0]));
-        }
-    }
-    if has_removed
-        && hooks.properties().is_empty()
-        && let Some(property) = settings.get("hooks")
-    {
-        property.remove();
-    }
-    Ok(format!("{bom}{root}"))
+    Ok(format!("{bom}{text}"))
 }
 
-/// Remove the guard's hooks, but for one group that equals `keep`. Returns whether any was removed.
-fn remove_others(groups: &CstArray, mut keep: Option<&Value>) -> bool {
-    let mut has_removed = false;
-    for group in groups.elements() {
-        if keep.take_if(|keep| group.to_serde_value().as_ref() == Some(*keep)).is_some() {
-            continue;
+/// `None` if it has the group already.
+fn add(document: &Document<'_>, event: &str, group: &Value) -> Result<Option<String>> {
+    let hooks = json!({ event: [group] });
+    let Some(root) = &document.root else {
+        let braces = [document.text, document.newline(), "{}"].concat();
+        let document = Document::parse(&braces)?;
+        let root = document.root.as_ref().and_then(ast::Value::as_object).context("it ends in an open comment")?;
+        return Ok(Some(document.add(&root.into(), Some("hooks"), &hooks, true)));
+    };
+    let root = root.as_object().context("it does not hold a JSON object")?;
+    let Some(events) = only(root, "hooks")? else {
+        return Ok(Some(document.add(&root.into(), Some("hooks"), &hooks, false)));
+    };
+    let events = events.as_object().context(r#"its "hooks" is not an object"#)?;
+    let Some(groups) = only(events, event)? else {
+        return Ok(Some(document.add(&events.into(), Some(event), &json!([group]), true)));
+    };
+    let groups = groups.as_array().with_context(|| format!("its hooks for {event} are not a list"))?;
+    let is_there = groups.elements.iter().any(|known| Value::from(known.clone()) == *group);
+    Ok((!is_there).then(|| document.add(&groups.into(), None, group, true)))
+}
+
+fn only<'a>(object: &'a ast::Object<'a>, key: &str) -> Result<Option<&'a ast::Value<'a>>> {
+    let mut found = object.properties.iter().filter(|property| property.name.as_str() == key);
+    let first = found.next();
+    ensure!(found.next().is_none(), "it has the key {key:?} twice, and the client would read only one. Join the two");
+    Ok(first.map(|property| &property.value))
+}
+
+/// The text without one of the guard's hooks that `events` does not have, and without what only that has filled.
+fn remove_one(document: &Document<'_>, events: &Events) -> Option<String> {
+    let root = document.root.as_ref()?.as_object()?;
+    let hooks_at = root.properties.iter().position(|property| property.name.as_str() == "hooks")?;
+    let hooks = root.properties[hooks_at].value.as_object()?;
+    // From the last, so that a mark stays until its container is empty.
+    for (event_at, event) in hooks.properties.iter().enumerate().rev() {
+        let Some(groups) = event.value.as_array() else { continue };
+        let mut keep = events.get(event.name.as_str()).map(|groups| &groups[0]);
+        for (group_at, group) in groups.elements.iter().enumerate() {
+            if keep.take_if(|keep| Value::from(group.clone()) == **keep).is_some() {
+                continue;
+            }
+            let Some(list) = group.as_object().and_then(|group| group.get_array("hooks")) else { continue };
+            let Some(at) = list.elements.iter().position(|hook| is_guards(&hook.clone().into())) else { continue };
+            let outwards = [(list.into(), at), (groups.into(), group_at), (hooks.into(), event_at)];
+            let stays = |(container, _): &(Container, usize)| !container.is_single() || document.is_marked(container);
+            return Some(match outwards.into_iter().find(stays) {
+                Some((container, at)) => document.remove(&container, at),
+                None if root.properties.len() == 1 && document.is_marked(&root.into()) => {
+                    let (head, tail) = (&document.text[..range(root).start], &document.text[range(root).end..]);
+                    [head.strip_suffix(document.newline()).unwrap_or(head), tail].concat()
+                }
+                None => document.remove(&root.into(), hooks_at),
+            });
         }
-        let hooks = group
-            .as_object()
-            .and_then(|group| group.array_value("hooks"))
-            .map(|hooks| hooks.elements())
-            .unwrap_or_default();
-        let (own, others): (Vec<CstNode>, Vec<CstNode>) =
-            hooks.into_iter().partition(|hook| hook.to_serde_value().is_some_and(|hook| is_guards(&hook)));
-        has_removed |= !own.is_empty();
-        if others.is_empty() && !own.is_empty() { group.remove() } else { own.into_iter().for_each(CstNode::remove) }
     }
-    has_removed
+    None
 }
 
 fn is_guards(hook: &Value) -> bool {
     let command = hook["command"].as_str().unwrap_or_default();
     command.contains("git-lease") && (hook["args"][0] == "hook" || command.contains(" hook "))
-}
-
-fn input(value: &Value) -> CstInputValue {
-    match value {
-        Value::Null => CstInputValue::Null,
-        Value::Bool(flag) => CstInputValue::Bool(*flag),
-        Value::Number(number) => CstInputValue::Number(number.to_string()),
-        Value::String(text) => CstInputValue::String(text.clone()),
-        Value::Array(items) => CstInputValue::Array(items.iter().map(input).collect()),
-        Value::Object(fields) => {
-            CstInputValue::Object(fields.iter().map(|(key, value)| (key.clone(), input(value))).collect())
-        }
-    }
 }
 
 /// A flag of a client's settings.
@@ -112,8 +109,8 @@ impl Switch {
     pub fn off_in(&self, project: &Path) -> Option<PathBuf> {
         let value = |file: PathBuf| {
             let text = std::fs::read_to_string(&file).ok()?;
-            let root = CstRootNode::parse(text.trim_start_matches(BOM), &ParseOptions::default()).ok()?;
-            Some((root.to_serde_value()?.pointer(self.key)?.as_bool()?, file))
+            let root = Document::parse(text.trim_start_matches(BOM)).ok()?.root?;
+            Some((Value::from(root).pointer(self.key)?.as_bool()?, file))
         };
         let mut files = self.files.iter().map(|file| project.join(file)).chain(self.user_file.clone());
         files.find_map(value).filter(|(value, _)| *value == self.off).map(|(_, file)| file)
