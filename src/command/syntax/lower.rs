@@ -6,7 +6,7 @@ use std::rc::Rc;
 use shuck_ast as ast;
 use shuck_parser::parser::{Parser, ShellDialect};
 
-use super::shield::shield;
+use super::shield::{Fault, shield};
 use super::word::{Quoting, Scanner};
 use super::{Arm, Assignment, Expansion, Node, Part, Redirect, Value, Word};
 use crate::command::{Dialect, Limit};
@@ -22,7 +22,7 @@ pub fn parse(script: &str, dialect: Dialect) -> Node {
             Ok(node) if source.len() == script.len() => return node,
             Ok(node) => return Node::List(vec![node, Node::Unknown]),
             Err(Fault::Past(limit)) => return Node::Past(limit),
-            Err(Fault::SyntaxAt(offset)) => {
+            Err(Fault::At(offset)) => {
                 let before = &source.as_bytes()[..offset.min(source.trim_end().len())];
                 source = &source[..before.iter().rposition(|&byte| byte == b'\n').unwrap_or(0)];
             }
@@ -31,28 +31,23 @@ pub fn parse(script: &str, dialect: Dialect) -> Node {
     Node::Unknown
 }
 
-enum Fault {
-    SyntaxAt(usize),
-    Past(Limit),
-}
-
 fn parse_cleanly(source: &str, dialect: Dialect) -> Result<Node, Fault> {
     let theirs = match dialect {
         Dialect::Bash => ShellDialect::Bash,
         Dialect::Zsh => ShellDialect::Zsh,
     };
-    let mut shielded = shield(source).map_err(Fault::Past)?;
+    let mut shielded = shield(source)?;
     if dialect == Dialect::Zsh && shielded.contains(">! ") {
         // shuck takes the `!` for the file. Words are read from the source, so quoted text is not affected.
         shielded = shielded.replace(">! ", ">  ").into();
     }
     // The parser is young, and a command must not be refused for tripping it.
     let parsed =
-        std::panic::catch_unwind(|| Parser::with_dialect(&shielded, theirs).parse()).map_err(|_| Fault::SyntaxAt(0))?;
+        std::panic::catch_unwind(|| Parser::with_dialect(&shielded, theirs).parse()).map_err(|_| Fault::At(0))?;
     if parsed.is_err() {
         let offset = parsed.diagnostics.first().map_or(0, |diagnostic| diagnostic.span.start.offset());
         let limit = parsed.diagnostics.iter().find_map(|diagnostic| limit_in(&diagnostic.message));
-        return Err(limit.map_or(Fault::SyntaxAt(offset), Fault::Past));
+        return Err(limit.map_or(Fault::At(offset), Fault::Past));
     }
     Ok(Lowering { source, dialect }.list(&parsed.file.body))
 }

@@ -6,6 +6,8 @@
 
 use std::borrow::Cow;
 
+use gix::bstr::ByteSlice;
+
 use crate::command::Limit;
 
 /// How many brackets of one kind may be open.
@@ -13,14 +15,26 @@ const MAX_OPEN: usize = 48;
 /// How many `time`, `coproc` and function headers may stand before one command. The parser recurses on each.
 const MAX_PREFIXES: usize = 32;
 
+/// The parser backtracks over each expansion that turns out not to be closed, in exponential time.
+const MAX_TANGLES: usize = 6;
+
 /// The limit on brackets times bytes of code. It allows 1 MiB of plain words, or 64 KiB with a thousand brackets.
 const MAX_WORK: usize = 1 << 26;
 
 const BLANK: u8 = b'_';
 
+pub enum Fault {
+    /// What follows this offset is not understood.
+    At(usize),
+    Past(Limit),
+}
+
 /// The text to parse in place of `source`, with everything at the same offset.
-pub fn shield(source: &str) -> Result<Cow<'_, str>, Limit> {
-    let measure = |text: &[u8]| count_brackets(text).and_then(|()| count_prefixes(text));
+pub fn shield(source: &str) -> Result<Cow<'_, str>, Fault> {
+    let measure = |text: &[u8]| {
+        count_brackets(text).and_then(|()| count_prefixes(text)).map_err(Fault::Past)?;
+        tangles(text).nth(MAX_TANGLES).map_or(Ok(()), |offset| Err(Fault::At(offset)))
+    };
     if measure(source.as_bytes()).is_ok() {
         return Ok(source.into());
     }
@@ -47,6 +61,19 @@ fn count_brackets(text: &[u8]) -> Result<(), Limit> {
         }
     }
     Ok(())
+}
+
+/// Where a `${` or `$((` starts that is not plainly closed.
+fn tangles(text: &[u8]) -> impl Iterator<Item = usize> {
+    let is_tangled = |rest: &[u8]| {
+        let (inside, close): (_, &[u8]) = match rest {
+            [b'{', inside @ ..] => (inside, b"}"),
+            [b'(', b'(', inside @ ..] => (inside, b"))"),
+            _ => return false,
+        };
+        !inside.find_byteset(b"\"'`\\(){}\n").is_some_and(|end| inside[end..].starts_with(close))
+    };
+    text.find_iter("$").filter(move |at| is_tangled(&text[at + 1..]))
 }
 
 fn count_prefixes(text: &[u8]) -> Result<(), Limit> {

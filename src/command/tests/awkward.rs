@@ -93,6 +93,7 @@ fn any_shape_is_read() {
         "cat <<E ".repeat(10_000),
         format!("cat <<E\n{}", "$((".repeat(10_000)),
         "(".repeat(200),
+        format!(r#"${{"}}"{}$($("#, "${${${${$(($((".repeat(8)),
         "{ ".repeat(10_000),
         ["true"; 20_000].join(" && "),
         ["true"; 990].join(" | "),
