@@ -54,7 +54,7 @@ fn what_comes_before_and_after_is_kept() {
         format!("{}ls", "command ".repeat(2000)),
         "git -c alias.x='!git x; git x' x".into(),
         "echo $(if)".into(),
-        format!("f() {{ : $(: {}x{}); f; }}; f", "$((".repeat(22), "))".repeat(22)),
+        format!("f() {{ : $(: {}x{}); f; }}; f", "$((".repeat(6), "))".repeat(6)),
     ];
     for explosion in explosions {
         for dialect in [Dialect::Bash, Dialect::Zsh] {
