@@ -34,9 +34,9 @@ pub fn with_entries(text: &str, wanted: Option<&Value>) -> Result<String> {
 fn add(document: &Document<'_>, event: &str, group: &Value) -> Result<Option<String>> {
     let hooks = json!({ event: [group] });
     let Some(root) = &document.root else {
-        let braces = [document.text, document.newline(), "{}"].concat();
+        let braces = ["{}", document.newline(), document.text].concat();
         let document = Document::parse(&braces)?;
-        let root = document.root.as_ref().and_then(ast::Value::as_object).context("it ends in an open comment")?;
+        let root = document.root.as_ref().and_then(ast::Value::as_object).context("it has more than comments")?;
         return Ok(Some(document.add(&root.into(), Some("hooks"), &hooks, true)));
     };
     let root = root.as_object().context("it does not hold a JSON object")?;
@@ -80,7 +80,7 @@ fn remove_one(document: &Document<'_>, events: &Events) -> Option<String> {
                 Some((container, at)) => document.remove(&container, at),
                 None if root.properties.len() == 1 && document.is_marked(&root.into()) => {
                     let (head, tail) = (&document.text[..range(root).start], &document.text[range(root).end..]);
-                    [head.strip_suffix(document.newline()).unwrap_or(head), tail].concat()
+                    [head, tail.strip_prefix(document.newline()).unwrap_or(tail)].concat()
                 }
                 None => document.remove(&root.into(), hooks_at),
             });

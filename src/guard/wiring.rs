@@ -66,7 +66,9 @@ impl Wiring {
     pub(super) fn stamp(&self, repo: &Repo, worktree_configs: &[PathBuf]) -> Stamp {
         let own = [self.hook_file(), self.dir.clone(), repo.config_path()];
         let others = repo.config.files().into_iter().filter(|file| !file.starts_with(&self.common_dir));
-        files::joint_stamp(own.into_iter().chain(others).chain(worktree_configs.iter().cloned()))
+        let files = files::joint_stamp(own.into_iter().chain(others).chain(worktree_configs.iter().cloned()));
+        // An include lapses when the repository moves, though no file has changed.
+        Stamp(files.0 ^ digest(&Name::from_path(&self.common_dir)))
     }
 
     /// Writes only what differs.
