@@ -17,6 +17,7 @@ fn settings_as_users_save_them_come_back_byte_for_byte() {
         r#"{"hooks": { }}"#.to_owned(),
         format!("{{\"hooks\": {{\"PreToolUse\": [], \"Stop\": [{{\"hooks\": [{own}]}}] // mine\n}}}}"),
         "\u{feff}{\r\n    \"a\": [1,2],\r\n    \"b\": 1.0e3\r\n}".to_owned(),
+        "{\"a\": 1 // a comment that a lone carriage return ends\r}".to_owned(),
         "// mine\n{\n\t\"a\": 1, // why\n\t/* more */\n\t\"b\": 2\n}\n".to_owned(),
         format!("{{\n  \"hooks\": {{\n    \"Stop\": [\n      {{ \"hooks\": [{own}] }}\n    ]\n  }}\n}}\n"),
     ];

@@ -15,6 +15,7 @@ use crate::clients::payload::MOST_EVENT_BYTES;
 use crate::clients::{self, claude};
 use crate::guard::{self, Guard, REFUSED};
 use crate::model::{Name, Stamp};
+use crate::os::files::canonical;
 use crate::os::process;
 
 pub fn run(args: &[OsString]) -> ExitCode {
@@ -38,6 +39,8 @@ pub fn run(args: &[OsString]) -> ExitCode {
 
 fn dispatch(args: &[OsString]) -> Result<ExitCode> {
     let pid = |text: &OsString| text.to_str().and_then(|text| text.parse::<u32>().ok()).context("that is no pid");
+    // The path was written down earlier, and the repository may have moved and left a symlink since.
+    let repository = |dir: &OsString| canonical(Path::new(dir));
     let (name, rest) = args.split_first().context("usage: git-lease hook CLIENT, or git-lease hook git STATE")?;
     match (name.to_str().unwrap_or_default(), rest) {
         // The hook's script hands on the lines that it has read already.
@@ -51,13 +54,13 @@ fn dispatch(args: &[OsString]) -> Result<ExitCode> {
         }
         ("git", _) => {}
         ("claim", [dir, shell, script]) => {
-            std::io::stdout().write_all(&claude::shell::claim(Path::new(dir), pid(shell)?, script.as_bytes())?)?
+            std::io::stdout().write_all(&claude::shell::claim(&repository(dir), pid(shell)?, script.as_bytes())?)?
         }
         ("mend", [dir, stamp]) => {
-            claude::mend(Path::new(dir), stamp.to_str().and_then(|it| it.parse().ok()).map(Stamp))?
+            claude::mend(&repository(dir), stamp.to_str().and_then(|it| it.parse().ok()).map(Stamp))?
         }
-        ("worker", [dir]) => Guard::open(Path::new(dir))?.work()?,
-        ("accompany", [dir, program]) => Guard::open(Path::new(dir))?.accompany(process::identify(pid(program)?))?,
+        ("worker", [dir]) => Guard::open(&repository(dir))?.work()?,
+        ("accompany", [dir, program]) => Guard::open(&repository(dir))?.accompany(process::identify(pid(program)?))?,
         (name, _) => {
             let Some(client) = clients::named(name) else { bail!("there is no hook for {:?}", Name::from(name)) };
             let mut input = Vec::with_capacity(4096);

@@ -79,7 +79,7 @@ impl<'a> Document<'a> {
             return [head, if mark { " " } else { "" }, &spread(&format!("{outer}  ")), self.newline(), outer, tail]
                 .concat();
         };
-        let is_spread = text[to.range.start..last.start].contains('\n') || text[last.end..to.range.end].contains('\n');
+        let is_spread = text[to.range.start..last.start].contains(EOL) || text[last.end..to.range.end].contains(EOL);
         let member = if is_spread { spread(self.indentation(last.start)) } else { format!(" {key}{value}") };
         // After any comment on the last member.
         let end = text[..to.range.end - 1].trim_end_matches(SPACE).len().max(last.end);
@@ -108,7 +108,7 @@ impl<'a> Document<'a> {
         // What follows must not end up in a comment.
         let (trimmed, code_end) = (head.trim_end_matches(SPACE), self.tokens[self.token_at(member.start) - 1].end);
         let ends_in_comment = text[code_end..member.start].contains("//");
-        let is_safe = !ends_in_comment || tail.trim_start_matches([' ', '\t']).starts_with(['\r', '\n']);
+        let is_safe = !ends_in_comment || tail.trim_start_matches([' ', '\t']).starts_with(EOL);
         [if is_safe { trimmed } else { &head }, &tail].concat()
     }
 
@@ -122,9 +122,11 @@ impl<'a> Document<'a> {
 
     /// That of the line around `offset`.
     fn indentation(&self, offset: usize) -> &'a str {
-        let line = self.text[..offset].rsplit('\n').next().unwrap_or_default();
+        let line = self.text[..offset].rsplit(EOL).next().unwrap_or_default();
         &line[..line.len() - line.trim_start_matches([' ', '\t']).len()]
     }
 }
 
+/// A lone carriage return ends a comment too.
+const EOL: [char; 2] = ['\r', '\n'];
 const SPACE: [char; 4] = [' ', '\t', '\r', '\n'];
