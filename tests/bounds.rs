@@ -1,5 +1,7 @@
 //! A restore touches nothing but its own worktree, and nobody else's work.
 
+use serde_json::json;
+
 use crate::support::*;
 
 fn newest_snapshot(stage: &Stage, path: &str) -> String {
@@ -42,6 +44,20 @@ fn a_branch_that_another_has_since_checked_out_is_spared() {
     pair.a.ok("git switch -q spare && git commit -q --allow-empty -m 'now of a'");
     assert!(pair.b.bash(&format!("git lease restore --force {id}")).unwrap().text.contains("branch spare"));
     assert_eq!(stage.person("git log -1 --format=%s spare"), "now of a");
+}
+
+#[test]
+fn housekeeping_does_not_pass_for_a_checkout() {
+    let stage = guarded();
+    stage.person("git branch worktree-old $(git commit-tree -p HEAD -m precious 'HEAD^{tree}')");
+    let enter = || {
+        stage.person("git worktree add -q -B worktree-old .claude/worktrees/old main");
+        Ok((Ending::default(), json!({ "worktreePath": stage.main.join(".claude/worktrees/old") })))
+    };
+    let agent = stage.session("");
+    agent.call("EnterWorktree", json!({ "name": "old" }), enter).unwrap();
+    stage.person("git reflog expire --expire=now --all && git gc -q --prune=now && git lease restore");
+    assert_eq!(stage.person("git log -1 --format=%s worktree-old"), "precious");
 }
 
 #[test]

@@ -8,11 +8,12 @@ use gix::refs::file::log::iter::forward;
 use gix::refs::log::Line;
 
 use super::{Repo, reftable};
-use crate::model::{Name, Oid, Worktree};
+use crate::model::{Name, Oid, Time, Worktree};
 use crate::os::files::{self, Stat};
 
 /// What a snapshot keeps of each reflog.
 const KEPT_ENTRIES: usize = 200;
+const SWITCH: &[u8] = b"checkout: moving from ";
 
 impl Repo {
     /// The last `most` entries, oldest first.
@@ -35,9 +36,22 @@ impl Repo {
 
     /// The branch that `@{-1}` stands for.
     pub fn previous_branch(&self, at: &Worktree) -> Option<Name> {
-        self.reflog(at, &"HEAD".into(), KEPT_ENTRIES).iter().rev().find_map(|line| {
-            Some(Name::new(line.message.strip_prefix(b"checkout: moving from ")?.split_once_str(" to ")?.0))
-        })
+        Some(Name::new(self.last_switch(at)?.message.strip_prefix(SWITCH)?.split_once_str(" to ")?.0))
+    }
+
+    /// Whether a worktree was made, or has switched branch, after `time`.
+    pub fn has_switched_since(&self, at: &Worktree, time: Time) -> bool {
+        let has_changed = |file: &str| files::changed_at(&at.git_dir.join(file)) > time;
+        // Under reftable the HEAD file is written once. The tables change with every commit and `git gc` too, and
+        // the reflog counts whole seconds.
+        has_changed("HEAD")
+            || (self.reftable
+                && has_changed("reftable/tables.list")
+                && self.last_switch(at).is_some_and(|line| line.signature.time.seconds >= time.seconds()))
+    }
+
+    fn last_switch(&self, at: &Worktree) -> Option<Line> {
+        self.reflog(at, &"HEAD".into(), KEPT_ENTRIES).into_iter().rfind(|line| line.message.starts_with(SWITCH))
     }
 
     /// Give a ref that has no reflog the entries of `text` whose commits `revive` can provide.

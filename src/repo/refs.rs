@@ -169,11 +169,6 @@ impl Repo {
         files::changed_at(&self.common_dir.join(file.as_path()))
     }
 
-    /// When a worktree last switched branch, or some later time.
-    pub fn head_changed_at(&self, at: &Worktree) -> Time {
-        files::changed_at(&at.git_dir.join(if self.reftable { "reftable/tables.list" } else { "HEAD" }))
-    }
-
     /// Move branches in one transaction, which fails whole if any is not at its old value.
     pub fn update_branches(&self, updates: &[RefUpdate], why: &str) -> Result<()> {
         let hex = |commit: Option<Oid>| commit.map_or(self.hash.null(), |commit| commit.0).to_string();

@@ -133,7 +133,7 @@ impl Guard {
     /// A branch that has since been checked out elsewhere is part of the work there. HEAD comes back detached from it.
     fn spare_checkouts(&self, at: &Worktree, before: &mut Snapshot, selection: &mut Selection) {
         let has_switched = |other: &Worktree| {
-            other != at && locate::is_present(other) && self.repo.head_changed_at(other) > before.taken
+            other != at && locate::is_present(other) && self.repo.has_switched_since(other, before.taken)
         };
         let taken =
             locate::all(&self.repo.common_dir).filter(has_switched).filter_map(|other| self.repo.branch(&other));
