@@ -36,6 +36,7 @@ fn any_hooks_directory_keeps_working() {
         let before = wiring();
         let pair = Pair::new(&stage);
         assert_both_run(&pair);
+        assert_eq!(stage.person("git config --local --includes -l | grep -i ^includeif || :"), "");
         pair.a.event("SessionEnd");
         pair.b.event("SessionEnd");
         assert_eq!(wiring(), before);
@@ -98,17 +99,109 @@ fn at_another_mount_point_the_users_hooks_run() {
 }
 
 #[test]
+fn a_copy_of_the_repository_runs_its_own_hooks() {
+    let stage = guarded();
+    stage.person("printf '#!/bin/sh\\ncat > /dev/null\\n' > .git/hooks/reference-transaction && chmod +x .git/hooks/*");
+    let agent = stage.session("");
+    stage.settle();
+    stage.person("cp -Rp . ../copy");
+    let copy = stage.root.join("copy");
+    stage.person_in(
+        &copy,
+        &(hook(".git/hooks/pre-commit") + " && git commit -q --allow-empty -m x && grep -q ran $TMPDIR/seen"),
+    );
+    agent.event("SessionEnd");
+    assert_eq!(stage.person_in(&copy, "git rev-parse --git-path hooks"), ".git/hooks");
+}
+
+#[test]
+fn the_users_own_includes_keep_their_place() {
+    let stage = guarded();
+    stage.person(&(hook("../hooks/pre-commit") + " && git config -f ../first.config demo.key included"));
+    stage.person("git config include.path ../../first.config && git config demo.key own");
+    stage.person("printf '[core]\\n\\thooksPath = %s\\n' $PWD/../hooks >> .git/config");
+    let pair = Pair::new(&stage);
+    assert_both_run(&pair);
+    assert_eq!(stage.person("git config demo.key"), "own");
+    pair.a.event("SessionEnd");
+    pair.b.event("SessionEnd");
+    assert_eq!(stage.person("git config --get-all include.path"), "../../first.config");
+}
+
+#[test]
+fn the_conditional_includes_of_the_first_release_are_taken_out() {
+    let leave = r#"mkdir -p .git/lease-hooks && : > .git/lease-hooks/0.config && for end in '' /; do
+        git config "includeIf.gitdir:$PWD/.git$end.path" "$PWD/.git/lease-hooks/0.config"; done"#;
+    let stage = guarded();
+    let conditions = || stage.person("git config --local --name-only --get-regexp ^includeif");
+    stage.person("git config includeIf.onbranch:mine.path mine.config");
+    stage.person(&format!("{leave} && git lease init"));
+    assert_eq!(conditions(), "includeif.onbranch:mine.path");
+    let pair = Pair::new(&stage);
+    stage.person(leave);
+    assert_guards(&pair);
+    assert_eq!(conditions(), "includeif.onbranch:mine.path");
+}
+
+#[test]
+fn git_and_the_guard_go_on_when_the_hooks_directory_is_deleted() {
+    let stage = guarded();
+    stage.person(&(hook("../hooks/pre-commit") + " && git config core.hooksPath $PWD/../hooks"));
+    let pair = Pair::new(&stage);
+    stage.settle();
+    stage.person("rm -r .git/hooks && git commit -q --allow-empty -m x && grep -q ran $TMPDIR/seen");
+    assert_both_run(&pair);
+}
+
+#[test]
+fn a_config_that_is_locked_at_the_last_agents_end_is_disarmed_later() {
+    let stage = guarded();
+    stage.person("git config core.hooksPath .husky");
+    let before = stage.person("cat .git/config");
+    let agent = stage.session("");
+    stage.settle();
+    stage.person(": > .git/config.lock");
+    agent.event("SessionEnd");
+    assert_eq!(stage.person("rm .git/config.lock && git lease > /dev/null && cat .git/config"), before);
+    assert_eq!(stage.session("").user_heard(), "");
+}
+
+const AS_ANOTHER_USER: &str = "setpriv --reuid 12345 --regid 12345 --clear-groups";
+const OPEN_TO_ALL: &str =
+    "find .. -path ../repo/.git/lease -prune -o -name .git-lease -prune -o ! -type l -exec chmod a+rwX {} +";
+
+#[test]
 #[ignore]
 fn privileged_another_user_gets_a_working_git_with_its_hooks() {
     let stage = guarded();
+    stage.person(&hook("../theirs/pre-commit"));
+    stage.person("git config --global safe.directory '*' && cp ~/.gitconfig ../their.config");
     stage.person(
-        &(hook(".githooks/pre-commit")
-            + " && git config core.hooksPath .githooks && git config --global safe.directory '*'"),
+        "git config -f ../their.config core.hooksPath $PWD/../theirs && git config --global core.hooksPath ~/mine",
     );
     let _agent = stage.session("");
     stage.settle();
-    stage.person("find .. -path ../repo/.git/lease -prune -o -path ../repo/.git/lease-hooks -prune -o ! -type l -exec chmod a+rwX {} +");
-    stage.person("setpriv --reuid 12345 --regid 12345 --clear-groups git commit -q --allow-empty -m other && grep -q ran $TMPDIR/seen");
+    stage.person(OPEN_TO_ALL);
+    stage.person(&format!(
+        "GIT_CONFIG_GLOBAL=$PWD/../their.config {AS_ANOTHER_USER} git commit -q --allow-empty -m other && grep -q ran $TMPDIR/seen"
+    ));
+}
+
+/// As in a container, whose user may not search the directory that has the repository on the host.
+#[test]
+#[ignore]
+fn privileged_another_user_at_another_mount_point_gets_a_working_git_with_its_hooks() {
+    let stage = guarded();
+    stage.person(
+        "mkdir .githooks && printf '#!/bin/sh\\necho own hook ran\\n' > .githooks/pre-commit && chmod +x .githooks/*",
+    );
+    stage.person("git config core.hooksPath .githooks");
+    let _agent = stage.session("");
+    stage.settle();
+    stage.person(&format!("{OPEN_TO_ALL} && chmod 700 .. && git config --global safe.directory '*'"));
+    let mount = "mount -t tmpfs none /mnt && mkdir /mnt/repo && mount --bind . /mnt/repo && cp ~/.gitconfig /mnt && cd /mnt/repo";
+    let commit = format!("HOME=/mnt {AS_ANOTHER_USER} git commit -q --allow-empty -m other");
+    assert_eq!(stage.person(&format!("unshare -m sh -ec '{mount} && {commit}'")), "own hook ran");
 }
 
 /// Needs husky, lefthook and pre-commit on `PATH`.

@@ -65,6 +65,9 @@ pub fn run(args: &Args) -> Result<()> {
             say!("  {approval}.");
         }
     }
+    if let Some(here) = &here {
+        here.guard.rewire()?;
+    }
     let scope = here.as_ref().map_or("every repository".into(), |here| shown(&here.guard.repo.primary().top));
     say!("git-lease guards {scope}. Sessions that are already running are guarded in full once they are restarted.");
     Ok(())

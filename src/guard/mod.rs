@@ -6,9 +6,9 @@
 mod commands;
 mod damage;
 mod facts;
-mod forwarders;
 mod hooks;
 mod machine;
+mod program;
 mod survey;
 mod txn;
 mod wiring;
@@ -19,7 +19,8 @@ use anyhow::Result;
 pub use commands::{Choice, Explanation, Holding, Restored};
 pub use hooks::{Claim, claim, handle, handle_malformed, home_of, transaction};
 pub use machine::Machine;
-pub use wiring::{REFUSED, Wiring, executable};
+pub use program::executable;
+pub use wiring::{REFUSED, Wiring};
 
 use crate::model::Worktree;
 use crate::os::files::canonical;

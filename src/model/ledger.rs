@@ -33,7 +33,7 @@ pub struct Ledger {
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Armed {
-    /// The config and hook files, as arming left them.
+    /// The config and hook files, as the last arming found them.
     pub stamp: Stamp,
     /// Git is new enough for a hook that is declared in its config.
     pub by_config: bool,

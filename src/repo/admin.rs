@@ -8,10 +8,14 @@ use super::{Config, Git, Repo};
 use crate::model::{Head, Name, Worktree};
 use crate::os::files;
 
+/// `git config` on one file, away from any repository, whose broken config would stop git.
+fn git_config(file: &Path) -> Git {
+    Git::at(Path::new("/")).args(["config", "--file"]).arg(file)
+}
+
 /// Give a key of one config file exactly these values.
 pub fn set_config(file: &Path, key: &str, values: &[Name]) -> Result<()> {
-    // Away from any repository, whose broken config would stop git.
-    let git = || Git::at(Path::new("/")).args(["config", "--file"]).arg(file);
+    let git = || git_config(file);
     match values.split_first() {
         Some((first, rest)) => {
             git().args(["--replace-all", "--", key]).arg(first).run()?;
@@ -22,6 +26,18 @@ pub fn set_config(file: &Path, key: &str, values: &[Name]) -> Result<()> {
         }
         None => Ok(()),
     }
+}
+
+/// Take one value of a key out of a config file that has it, and leave the key's other values where they are.
+pub fn unset_config(file: &Path, key: &str, value: &Name) -> Result<()> {
+    git_config(file).args(["--fixed-value", "--unset-all", "--", key]).arg(value).run().map(drop)
+}
+
+/// Include a file at the very end of a config file.
+pub fn append_include(file: &Path, included: &Name) -> Result<()> {
+    // Git adds a key to a section that is already there, and starts only a new one at the end.
+    git_config(file).args(["--", "lease.draft.path"]).arg(included).run()?;
+    git_config(file).args(["--rename-section", "lease.draft", "include"]).run().map(drop)
 }
 
 /// The values of `core.hooksPath` in a repository, or in one file, in git's order and as git expands them.

@@ -66,11 +66,6 @@ impl Config {
         self.0.string_filter(key, |meta| meta.source == Source::Local).map(|value| value.to_string())
     }
 
-    /// Whether a file that does not lie in `dir` sets the key.
-    pub fn is_set_outside(&self, key: &str, dir: &Path) -> bool {
-        self.0.string_filter(key, |meta| !meta.path.as_ref().is_some_and(|path| path.starts_with(dir))).is_some()
-    }
-
     pub fn flag(&self, key: &str) -> Option<bool> {
         self.0.boolean(key).ok().flatten()
     }

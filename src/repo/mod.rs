@@ -18,7 +18,7 @@ use std::cell::{OnceCell, RefCell};
 use std::path::{Path, PathBuf};
 use std::rc::{Rc, Weak};
 
-pub use admin::{hooks_paths, set_config};
+pub use admin::{append_include, hooks_paths, set_config, unset_config};
 use anyhow::{Context, Result, bail};
 pub use config::{Config, global_config};
 pub use git::{Git, OWN_GIT, git_version};

@@ -43,6 +43,20 @@ impl Guard {
         txn.commit()
     }
 
+    /// Arm or disarm git's hook as this release does it, whatever an earlier one has left in the config.
+    pub fn rewire(&self) -> Result<()> {
+        let wiring = Wiring::of(&self.repo.common_dir);
+        if !wiring.is_armed() {
+            return Ok(());
+        }
+        let mut txn = self.begin_if_in_use()?;
+        txn.sweep_thoroughly();
+        if txn.ledger.live_agents().next().is_none() {
+            wiring.disarm()?;
+        }
+        txn.commit()
+    }
+
     /// Whether a journal entry is about a file, or something below a directory.
     pub fn mentions(&self, entry: &Entry, path: &Name) -> bool {
         let has = |paths: &[Name]| paths.iter().any(|listed| listed.is_within(path));

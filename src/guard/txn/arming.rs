@@ -12,19 +12,23 @@ use crate::repo::git_version;
 impl Txn<'_> {
     /// Arm the hook while any agent lives, mend it if its files have changed, and disarm it after the last.
     pub fn keep_armed(&mut self) -> Result<()> {
-        let (repo, wiring) = (&self.guard.repo, Wiring::of(&self.guard.repo.common_dir));
-        if self.ledger.live_agents().next().is_none() {
-            if self.ledger.armed.is_some() {
-                wiring.disarm()?;
-                (self.ledger.armed, self.ledger.config) = (None, None);
-            }
-            return Ok(());
+        let outcome = if self.ledger.live_agents().next().is_some() { self.arm() } else { self.disarm() };
+        match outcome {
+            // The next hook tries again.
+            Err(error) if is_config_locked(&error) => Ok(()),
+            outcome => outcome,
         }
+    }
+
+    fn arm(&mut self) -> Result<()> {
+        let (repo, wiring) = (&self.guard.repo, Wiring::of(&self.guard.repo.common_dir));
         self.ledger.config.get_or_insert_with(|| repo.config.shared_keys());
         let sites = self.ledger.sites.iter().filter(|site| site.present && repo.contains(&site.worktree));
         let worktree_configs: Vec<PathBuf> =
             sites.map_while(|site| repo.worktree_config_path(&site.worktree)).collect();
-        if self.ledger.armed.is_some_and(|armed| armed.stamp == wiring.stamp(repo, &worktree_configs)) {
+        // Taken first, so that the next hook looks again at whatever has changed meanwhile, by this arming or another hand.
+        let stamp = wiring.stamp(repo, &worktree_configs);
+        if self.ledger.armed.is_some_and(|armed| armed.stamp == stamp) {
             return Ok(());
         }
         let by_config = self
@@ -32,14 +36,23 @@ impl Txn<'_> {
             .armed
             .map_or_else(|| git_version().is_ok_and(|version| version >= (2, 54)), |armed| armed.by_config);
         self.ledger.armed = Some(Armed { stamp: Stamp::default(), by_config });
-        // Git does not wait for a config file that another git is writing. The next hook tries again.
-        match wiring.arm(repo, by_config, &worktree_configs) {
-            Ok(()) => self.ledger.armed = Some(Armed { stamp: wiring.stamp(repo, &worktree_configs), by_config }),
-            Err(error)
-                if format!("{error}").contains("could not lock config file")
-                    && format!("{error}").contains("File exists") => {}
-            Err(error) => return Err(error),
+        wiring.arm(repo, by_config, &worktree_configs)?;
+        self.ledger.armed = Some(Armed { stamp, by_config });
+        Ok(())
+    }
+
+    fn disarm(&mut self) -> Result<()> {
+        if self.ledger.armed.is_some() {
+            Wiring::of(&self.guard.repo.common_dir).disarm()?;
+            (self.ledger.armed, self.ledger.config) = (None, None);
         }
         Ok(())
     }
+}
+
+/// Git does not wait for a config file that another git is writing. Claude Code's sandbox also puts a `config.lock`
+/// there, for as long as any of its commands runs.
+fn is_config_locked(error: &anyhow::Error) -> bool {
+    let said = error.to_string();
+    said.contains("could not lock config file") && said.contains("File exists")
 }

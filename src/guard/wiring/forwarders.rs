@@ -11,8 +11,9 @@ use gix::bstr::ByteSlice;
 
 use crate::model::{digest, script_word};
 use crate::os::files::{self, Stat};
+use crate::repo::locate;
 
-const SCRIPT: &str = include_str!("../../hooks/git/forward");
+const SCRIPT: &str = include_str!("../../../hooks/git/forward");
 /// Any other is forwarded only if it exists, since some change what git does merely by being there.
 const USUAL: [&str; 24] = [
     "applypatch-msg",
@@ -45,10 +46,11 @@ const ORIGINAL: &str = ".script";
 const REAL: &str = ".real";
 
 /// Make one in `parent` for `hooks`, which is relative to each worktree. The ref hook runs `own_hook` first.
-pub fn make(parent: &Path, hooks: &Path, main: &Path, own_hook: &Path) -> Result<PathBuf> {
-    let real = main.join(hooks);
+pub fn make(parent: &Path, hooks: &Path, common_dir: &Path, own_hook: &Path) -> Result<PathBuf> {
+    let real = locate::primary(common_dir).top.join(hooks);
     let fill = |part: &[u8]| match part {
         b"LEASE_HOOK" => script_word(own_hook),
+        b"COMMON_DIR" => script_word(common_dir),
         b"HOOKS" => script_word(hooks),
         b"MAIN_HOOKS" => script_word(&real),
         text => text.to_vec(),
@@ -61,7 +63,8 @@ pub fn make(parent: &Path, hooks: &Path, main: &Path, own_hook: &Path) -> Result
         symlink(&real, dir.join(REAL))?;
     }
     let present = files::list(&real);
-    let present = present.iter().filter(|hook| hook.extension().is_none()).filter_map(|hook| hook.file_name());
+    let present =
+        present.iter().filter(|hook| hook.extension().is_none() && !hook.is_dir()).filter_map(|hook| hook.file_name());
     for hook in USUAL.into_iter().map(|name| dir.join(name)).chain(present.map(|name| dir.join(name))) {
         // One that a crash cut short is written again.
         if !Stat::of(&hook).is_ok_and(|stat| stat.is_executable()) {
