@@ -145,3 +145,22 @@ fn the_user_is_told_once_when_identity_stops_arriving() {
     assert_eq!(agent.user_heard().lines().count(), 1, "{}", agent.user_heard());
     assert!(agent.user_heard().contains("which agent runs them"));
 }
+
+/// Leave the guard off `PATH`, as it is for a client that was not started from a terminal.
+fn shorten_path(stage: &mut Stage) {
+    let dirs = std::env::split_paths(&std::env::var_os("PATH").unwrap()).collect::<Vec<_>>();
+    let short = std::env::join_paths(dirs.iter().filter(|dir| !dir.join("git-lease").exists())).unwrap();
+    stage.env.push(("PATH".into(), short));
+}
+
+#[test]
+fn an_upgrade_by_a_package_manager_switches_nothing_off() {
+    let mut stage = unguarded();
+    stage.person("mkdir -p ../cellar/1 && cp ../path/git-lease ../cellar/1 && ln -sf ../cellar/1/git-lease ../path");
+    stage.person("git lease init");
+    shorten_path(&mut stage);
+    let pair = Pair::new(&stage);
+    stage.settle();
+    stage.person("mv ../cellar/1 ../cellar/2 && ln -sf ../cellar/2/git-lease ../path");
+    assert_guards(&pair);
+}

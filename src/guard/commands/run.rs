@@ -6,8 +6,8 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 
-use crate::guard::Guard;
 use crate::guard::txn::{Arrival, CALL_VARIABLE, token};
+use crate::guard::{Guard, executable};
 use crate::model::{Call, Caller, Event, Happening, Id, Process, Ticket, Worktree};
 use crate::os::process::{self, detached};
 
@@ -39,7 +39,7 @@ impl Guard {
     /// Start the process that takes snapshots for this one until it ends. A shell starts it, so that it is no child.
     pub fn hire_companion(&self) -> Result<()> {
         let mut shell = Command::new("/bin/sh");
-        shell.args(["-c", r#""$0" hook accompany "$@" &"#]).arg(std::env::current_exe()?).arg(&self.repo.common_dir);
+        shell.args(["-c", r#""$0" hook accompany "$@" &"#]).arg(executable()?).arg(&self.repo.common_dir);
         detached(shell.arg(std::process::id().to_string())).status()?;
         Ok(())
     }

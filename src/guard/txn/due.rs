@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::Result;
 
 use super::Txn;
-use crate::guard::Guard;
+use crate::guard::{Guard, executable};
 use crate::model::{AgentId, Site, Worktree};
 use crate::os::process::detached;
 
@@ -44,8 +44,7 @@ impl Txn<'_> {
 impl Guard {
     pub(in crate::guard) fn wake_worker(&self) -> Result<()> {
         if self.state.worker_lock(Duration::ZERO).is_some() {
-            detached(Command::new(std::env::current_exe()?).args(["hook", "worker"]).arg(&self.repo.common_dir))
-                .spawn()?;
+            detached(Command::new(executable()?).args(["hook", "worker"]).arg(&self.repo.common_dir)).spawn()?;
         }
         Ok(())
     }
