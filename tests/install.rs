@@ -164,3 +164,21 @@ fn an_upgrade_by_a_package_manager_switches_nothing_off() {
     stage.person("mv ../cellar/1 ../cellar/2 && ln -sf ../cellar/2/git-lease ../path");
     assert_guards(&pair);
 }
+
+#[test]
+fn restore_lines_work_where_the_binary_is_not_on_the_path() {
+    let mut stage = guarded();
+    shorten_path(&mut stage);
+    let pair = Pair::new(&stage);
+    stage.settle();
+    let offered = |text: &str| {
+        text.lines().rfind(|line| line.contains(" restore ")).unwrap().rsplit_once(": ").unwrap().1.to_owned()
+    };
+    let intact = pair.of_b();
+    stage.person(&pair.fill("GIT -C @B reset -q --hard HEAD~1"));
+    let damaged = pair.of_b();
+    let restored = pair.b.ok(&offered(&pair.b.ok("git status").text));
+    assert_eq!(pair.of_b(), intact);
+    pair.b.ok(&offered(&restored.text));
+    assert_eq!(pair.of_b(), damaged);
+}

@@ -7,7 +7,8 @@ use std::path::Path;
 use anstyle::{AnsiColor, Style};
 use serde::Serialize;
 
-use crate::model::{Name, shown};
+use crate::guard::runnable;
+use crate::model::{Id, Name, shown};
 
 pub const PLAIN: Style = Style::new();
 pub const BOLD: Style = Style::new().bold();
@@ -34,8 +35,12 @@ pub fn json(value: &impl Serialize) -> anyhow::Result<()> {
 }
 
 pub fn error(error: &anyhow::Error) {
-    let lines: Vec<String> = format!("{error:#}").lines().map(|line| Name::from(line).to_string()).collect();
+    let lines: Vec<String> = runnable(format!("{error:#}")).lines().map(|line| Name::from(line).to_string()).collect();
     let _ = writeln!(anstream::stderr(), "{BAD}error:{BAD:#} {}", lines.join("\n"));
+}
+
+pub fn restore_line(id: Id) -> String {
+    runnable(format!("git lease restore {id}"))
 }
 
 /// A path as short as it can be from the main checkout.

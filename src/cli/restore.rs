@@ -58,11 +58,11 @@ pub fn run(args: &Args) -> Result<()> {
                 say!("Several worktrees are damaged, so nothing was changed. Choose:");
                 for incident in incidents {
                     say!(
-                        "\n{}, {}: {}\n  git lease restore {}",
+                        "\n{}, {}: {}\n  {}",
                         shown(&incident.worktree.top),
                         incident.at.ago(Time::now()),
                         incident.summary,
-                        incident.id
+                        output::restore_line(incident.id)
                     );
                 }
                 return Err(Said.into());
@@ -85,12 +85,12 @@ pub fn run(args: &Args) -> Result<()> {
             if args.force {
                 say!("No snapshot has what is there now, or it is another's. Move it away, and run this again.");
             } else {
-                say!("To overwrite that too, add --force to: git lease restore {id}");
+                say!("To overwrite that too, add --force to: {}", output::restore_line(id));
             }
         }
     }
     if !undos.is_empty() {
-        let lines: Vec<String> = undos.iter().rev().map(|id| format!("git lease restore {id}")).collect();
+        let lines: Vec<String> = undos.iter().rev().copied().map(output::restore_line).collect();
         say!("Restored{}. To undo that: {}", if is_whole { "" } else { " the rest" }, lines.join(" && "));
     }
     if is_whole || args.dry_run { Ok(()) } else { Err(Said.into()) }

@@ -53,7 +53,7 @@ pub fn run(args: &Args) -> Result<()> {
     }
     if let Some(snapshot) = &snapshot {
         diff::omissions(snapshot)?;
-        say!("Ignored files are in no snapshot. To go back to this one: git lease restore {id}");
+        say!("Ignored files are in no snapshot. To go back to this one: {}", output::restore_line(id));
     }
     if let Some((old, new)) = views.filter(|_| !items.is_empty()) {
         say!("");

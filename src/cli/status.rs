@@ -114,7 +114,7 @@ pub fn run(args: &Args) -> Result<()> {
             incident.at.ago(now),
             incident.summary
         );
-        say!("  To undo it: git lease restore {}", incident.id);
+        say!("  To undo it: {}", output::restore_line(incident.id));
     }
     Ok(())
 }

@@ -105,7 +105,7 @@ pub fn answer(client: &dyn Client, input: &[u8]) -> Vec<Value> {
         }
         Ok(None) | Err(_) => Reply::default(),
     };
-    if reply == Reply::default() { Vec::new() } else { client.encode(&name, &reply) }
+    if reply == Reply::default() { Vec::new() } else { client.encode(&name, &reply.map(guard::runnable)) }
 }
 
 fn own_dir() -> PathBuf {

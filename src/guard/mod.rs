@@ -19,7 +19,7 @@ use anyhow::Result;
 pub use commands::{Choice, Explanation, Holding, Restored};
 pub use hooks::{Claim, claim, handle, handle_malformed, home_of, transaction};
 pub use machine::Machine;
-pub use program::executable;
+pub use program::{executable, runnable};
 pub use wiring::{REFUSED, Wiring};
 
 use crate::model::Worktree;

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
+use crate::model::{Id, shell_word};
 use crate::os::files::canonical;
 
 /// This program, by a path that outlasts an upgrade.
@@ -18,6 +19,25 @@ pub fn executable() -> Result<PathBuf> {
     };
     let real = canonical(&own);
     Ok(on_path().find(|found| canonical(found) == real).unwrap_or(own))
+}
+
+/// `text`, with each `git lease restore ID` in it spelled so that it works with this process's `PATH`.
+///
+/// Messages are worded by whichever process notices, and only the one that delivers them knows the reader's `PATH`.
+pub fn runnable(text: String) -> String {
+    const RESTORE: &str = "git lease restore ";
+    if !text.contains(RESTORE) || on_path().next().is_some() {
+        return text;
+    }
+    let Ok(program) = executable() else { return text };
+    let by_path = format!("{} restore ", shell_word(program));
+    let mut parts = text.split(RESTORE);
+    let mut spelled = parts.next().unwrap_or_default().to_owned();
+    for part in parts {
+        let has_id = part.get(..Id::DIGITS).is_some_and(|id| id.parse::<Id>().is_ok());
+        spelled.extend([if has_id { &by_path } else { RESTORE }, part]);
+    }
+    spelled
 }
 
 /// Each `git-lease` on `PATH`.

@@ -130,6 +130,15 @@ impl Reply {
         Self { refusal: Some(reason), ..Self::default() }
     }
 
+    /// The same reply, with each of its texts put through `reword`.
+    pub fn map(self, reword: fn(String) -> String) -> Self {
+        Self {
+            refusal: self.refusal.map(reword),
+            for_model: self.for_model.into_iter().map(reword).collect(),
+            for_user: self.for_user.into_iter().map(reword).collect(),
+        }
+    }
+
     pub fn absorb(&mut self, other: Reply) {
         self.refusal = self.refusal.take().or(other.refusal);
         self.for_model.extend(other.for_model);
