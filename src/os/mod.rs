@@ -4,5 +4,5 @@ pub mod files;
 pub mod process;
 
 #[cfg_attr(target_os = "linux", path = "linux.rs")]
-#[cfg_attr(not(target_os = "linux"), path = "macos.rs")]
+#[cfg_attr(target_os = "macos", path = "macos.rs")]
 mod kernel;

@@ -4,31 +4,50 @@ use std::os::unix::process::CommandExt;
 use std::process::{Command, Stdio};
 use std::sync::LazyLock;
 
-use rustix::process::{Pid, getppid, getsid, test_kill_process};
+use rustix::process::{Pid, getppid, test_kill_process};
 
 use super::kernel;
 use crate::model::Process;
 
 pub(super) struct Info {
     pub name: String,
-    pub parent: u32,
+    pub is_zombie: bool,
+    pub parent: Option<u32>,
     pub started: u64,
 }
 
 static REALM: LazyLock<u64> = LazyLock::new(kernel::realm);
 
+/// A pid above the highest that any system gives out.
+const NO_PID: u32 = i32::MAX.cast_unsigned();
+
+/// The living process with this pid, if it may be inspected.
 pub fn identify(pid: u32) -> Option<Process> {
-    kernel::info(pid).map(|info| Process { pid, started: info.started, realm: *REALM })
+    look_up(pid).map(|(process, _)| process)
 }
 
-/// Whether this process can see `process` at all. One in another container or boot can only be waited out.
+fn look_up(pid: u32) -> Option<(Process, Info)> {
+    let info = kernel::info(pid).filter(|info| !info.is_zombie)?;
+    Some((Process { pid, started: info.started, realm: *REALM }, info))
+}
+
+/// Whether its pid means `process` here. One in another container or boot can only be waited out.
 pub fn is_visible(process: Process) -> bool {
     process.realm == *REALM
 }
 
-/// Whether the process is known to have ended.
+/// Whether the process may exist although this one cannot inspect it, as a client is to a command in its sandbox.
+pub fn is_hidden(process: Process) -> bool {
+    !is_visible(process) || (kernel::info(process.pid).is_none() && !is_absent(process))
+}
+
+/// Whether the system says that the process has ended. One that is hidden has not.
 pub fn is_dead(process: Process) -> bool {
-    is_visible(process) && identify(process.pid) != Some(process)
+    is_visible(process)
+        && match kernel::info(process.pid) {
+            Some(info) => info.is_zombie || info.started != process.started,
+            None => is_absent(process),
+        }
 }
 
 /// A far cheaper [`is_dead`] that misses zombies and reused pids.
@@ -37,16 +56,24 @@ pub fn is_absent(process: Process) -> bool {
     pid.is_some_and(|pid| test_kill_process(pid) == Err(rustix::io::Errno::SRCH)) && is_visible(process)
 }
 
+/// A process that `starter` has started, as one that is visible from here even if it runs in a sandbox's pid namespace.
+///
+/// That takes a search through all processes, so the answer is worth keeping. If it has ended, so has the answer.
+pub fn made_visible(process: Process, starter: Process) -> Process {
+    if is_visible(process) || is_hidden(starter) || !kernel::sees_inner_realms() {
+        return process;
+    }
+    Process { pid: kernel::outer_pid(process).unwrap_or(NO_PID), started: process.started, realm: *REALM }
+}
+
 /// The leader of this process's session.
 pub fn session_leader() -> Option<Process> {
-    identify(getsid(None).ok()?.as_raw_nonzero().get().unsigned_abs())
+    identify(kernel::session_leader()?)
 }
 
 fn lineage() -> impl Iterator<Item = (Process, Info)> {
-    let look_up =
-        |pid: u32| kernel::info(pid).map(|info| (Process { pid, started: info.started, realm: *REALM }, info));
     let parent = getppid().and_then(|pid| look_up(pid.as_raw_nonzero().get().unsigned_abs()));
-    std::iter::successors(parent, move |(_, info)| look_up(info.parent)).take(64)
+    std::iter::successors(parent, |(_, info)| look_up(info.parent?)).take(64)
 }
 
 /// This process's parent, grandparent, and so on.
