@@ -21,6 +21,7 @@ mod other_hooks;
 mod real_clients;
 mod recovery;
 mod repositories;
+mod sandboxes;
 mod stopped;
 mod stored;
 mod support;

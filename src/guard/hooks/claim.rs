@@ -26,7 +26,9 @@ pub enum Claim {
 /// `commands` are the texts that the shell may be about to run, and `dir` is where it really stands.
 pub fn claim(common_dir: &Path, client: u32, shell: u32, commands: &[String], dir: PathBuf) -> Result<Claim> {
     let guard = Guard::open(common_dir)?;
-    let mut txn = guard.begin_if_in_use()?;
+    // The shell may be in a sandbox, so sweeping and arming are left to the tool hook that has just run outside it.
+    let begin = || if guard.state.has_ledger() { guard.lock() } else { guard.peek() };
+    let mut txn = begin()?;
     let (digests, here) =
         (commands.iter().map(|text| digest(text.as_bytes())).collect::<Vec<_>>(), digest(&Name::from_path(&dir)));
     let is_same = |ticket: &Ticket| digests.contains(&ticket.command);
@@ -50,7 +52,7 @@ pub fn claim(common_dir: &Path, client: u32, shell: u32, commands: &[String], di
         if let Some(refusal) = handle(&event).refusal {
             return Ok(Claim::Refused(refusal));
         }
-        txn = guard.begin()?;
+        txn = begin()?;
         calls = txn.tickets(client, |_, ticket| is_same(ticket) && ticket.dir == here);
     }
     if calls.is_empty() {
@@ -62,7 +64,7 @@ pub fn claim(common_dir: &Path, client: u32, shell: u32, commands: &[String], di
     }
     let granted = txn.grant(&calls, shell);
     // In a sandbox the state is read-only, and the variables still tell git's hook who is acting.
-    let _ = txn.commit();
+    let _ = txn.write();
     Ok(granted)
 }
 

@@ -12,6 +12,10 @@ use crate::repo::git_version;
 impl Txn<'_> {
     /// Arm the hook while any agent lives, mend it if its files have changed, and disarm it after the last.
     pub fn keep_armed(&mut self) -> Result<()> {
+        // A sandbox keeps git's config and hooks read-only, and shows some files otherwise than they are.
+        if self.is_sandboxed() {
+            return Ok(());
+        }
         let outcome = if self.ledger.live_agents().next().is_some() { self.arm() } else { self.disarm() };
         match outcome {
             // The next hook tries again.

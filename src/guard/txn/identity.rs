@@ -2,13 +2,13 @@
 
 use std::ffi::OsString;
 use std::os::unix::ffi::OsStrExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use gix::bstr::ByteSlice;
 
 use super::Txn;
 use crate::guard::Guard;
-use crate::model::{Agent, AgentId, Call, Id, Name};
+use crate::model::{Agent, AgentId, Call, Id, Name, Process};
 use crate::os::process;
 
 /// Exported by a call's shell: the calls that it may be, a colon, and the common git directory that knows them.
@@ -27,29 +27,59 @@ pub fn token(calls: &[Id], common_dir: &Path) -> OsString {
     token
 }
 
+/// The [`token`] in this process's environment.
+fn own_token() -> Option<(Vec<Id>, PathBuf)> {
+    let token = std::env::var_os(CALL_VARIABLE)?;
+    let (ids, dir) = token.as_bytes().split_once_str(":")?;
+    let ids = ids.split_str(",").filter_map(|id| id.to_str().ok()?.parse().ok()).collect();
+    Some((ids, Name::new(dir).as_path().to_owned()))
+}
+
+/// The agents that this process's environment names.
+fn named_keys() -> Vec<String> {
+    AGENT_VARIABLES.iter().filter_map(|name| std::env::var(name).ok()).collect()
+}
+
 impl Txn<'_> {
     /// The calls that this process may belong to, the likeliest last. A person has none.
     ///
     /// An agent that lives in another repository is entered in this transaction's ledger, as a guest.
     pub fn callers(&mut self) -> Vec<Call> {
-        let token = std::env::var_os(CALL_VARIABLE);
-        let token = token.as_ref().and_then(|token| token.as_bytes().split_once_str(":"));
-        let mut calls = match token {
-            Some((ids, dir)) if *dir == *Name::from_path(&self.guard.repo.common_dir) => self.claimed(ids),
-            Some((ids, dir)) => self.guests(ids, Name::new(dir).as_path()),
-            // `env -i` clears the variable, but the call's shell still leads the session.
-            None if self.ledger.calls.iter().any(|call| call.shell().is_some()) => {
-                let leader = process::session_leader();
-                self.ledger.calls.iter().filter(|call| leader.is_some() && call.shell() == leader).cloned().collect()
-            }
+        let mut calls = match own_token() {
+            Some((ids, dir)) if dir == self.guard.repo.common_dir => self.claimed(&ids),
+            Some((ids, dir)) => self.guests(&ids, &dir),
+            None if self.ledger.calls.iter().any(|call| call.shell().is_some()) => self.of_shells_above(),
             None => Vec::new(),
         };
         calls.extend(self.unclaimed());
         calls
     }
 
-    fn claimed(&self, ids: &[u8]) -> Vec<Call> {
-        let calls = ids.split_str(",").filter_map(|id| self.ledger.call(id.to_str().ok()?.parse().ok()?));
+    /// Whether this process runs in the sandbox of an agent's client, from which it cannot see that client.
+    pub fn is_sandboxed(&self) -> bool {
+        let claimed = own_token().map(|(ids, _)| ids).unwrap_or_default();
+        let claimers = claimed.iter().filter_map(|id| self.ledger.agent(self.ledger.call(*id)?.agent));
+        let keys = named_keys();
+        let named = self.ledger.live_agents().filter(|agent| keys.contains(&agent.key));
+        claimers.chain(named).any(|agent| agent.process.is_some_and(process::is_hidden))
+    }
+
+    /// `env -i` clears the variable, but the call's shell still leads the session. In a sandbox it is only an ancestor.
+    fn of_shells_above(&self) -> Vec<Call> {
+        let above: Vec<Process> = match process::session_leader() {
+            Some(leader) => vec![leader],
+            None => process::ancestors().collect(),
+        };
+        self.ledger
+            .calls
+            .iter()
+            .filter(|call| call.shell().is_some_and(|shell| above.contains(&shell)))
+            .cloned()
+            .collect()
+    }
+
+    fn claimed(&self, ids: &[Id]) -> Vec<Call> {
+        let calls = ids.iter().filter_map(|id| self.ledger.call(*id));
         calls
             .filter(|call| {
                 call.ticket().is_some_and(|ticket| ticket.twin || !ticket.shell.is_some_and(process::is_dead))
@@ -58,7 +88,7 @@ impl Txn<'_> {
             .collect()
     }
 
-    fn guests(&mut self, ids: &[u8], home: &Path) -> Vec<Call> {
+    fn guests(&mut self, ids: &[Id], home: &Path) -> Vec<Call> {
         let Ok(guard) = Guard::open(home) else { return Vec::new() };
         let Ok(there) = guard.peek() else { return Vec::new() };
         let as_guest = |call: Call| {
@@ -84,7 +114,7 @@ impl Txn<'_> {
             .filter(is_unclaimed)
             .filter_map(|call| Some((call, self.ledger.agent(call.agent)?)))
             .collect();
-        let keys: Vec<String> = AGENT_VARIABLES.iter().filter_map(|name| std::env::var(name).ok()).collect();
+        let keys = named_keys();
         let mut found: Vec<&(&Call, &Agent)> = open.iter().filter(|(_, agent)| keys.contains(&agent.key)).collect();
         let is_named = self.ledger.agents.iter().any(|agent| keys.contains(&agent.key));
         if !open.is_empty() && !is_named {

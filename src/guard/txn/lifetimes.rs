@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::Txn;
 use super::glance::Depth;
-use crate::model::{Act, Agent, AgentId, Call, Id, Role, Span, Time, What, push_newest};
+use crate::model::{Act, Agent, AgentId, Call, Id, Ledger, Role, Span, Time, What, push_newest};
 use crate::os::process;
 use crate::policy::{self, Denial, Permit, Source};
 
@@ -19,6 +19,10 @@ const MOST_SPANS: usize = 16;
 impl Txn<'_> {
     /// The sweep of every hook. It costs one system call for each client process.
     pub fn sweep(&mut self) {
+        // From a sandbox every client looks out of sight. The tool hooks run outside it, and know better.
+        if self.is_sandboxed() {
+            return;
+        }
         let (now, idle_after) = (self.now, self.guard.repo.settings.idle_after);
         // After the clock was set back, nobody stays working until it has caught up.
         for agent in &mut self.ledger.agents {
@@ -27,6 +31,7 @@ impl Txn<'_> {
         for call in &mut self.ledger.calls {
             call.started = call.started.min(now);
         }
+        self.find_sandboxed_shells(|call| call.is_background() || now.since(call.started) > idle_after);
         self.close_calls(|call| {
             let is_overdue = now.since(call.started) > idle_after;
             match call.ticket().and_then(|ticket| Some((ticket.shell?, ticket.background))) {
@@ -128,7 +133,22 @@ impl Txn<'_> {
 
     /// Close the agent's calls that will get no post event: it was interrupted, or its user said no.
     pub fn end_turn(&mut self, id: AgentId) {
+        self.find_sandboxed_shells(|call| call.agent == id);
         self.close_calls(|call| call.agent == id && call.shell().is_none_or(process::is_dead));
+    }
+
+    /// A shell in a pid namespace claims its call with a pid that means nothing outside. Find the one that does, for the
+    /// calls whose end no post event will tell.
+    fn find_sandboxed_shells(&mut self, is_wanted: impl Fn(&Call) -> bool) {
+        let Ledger { agents, calls, .. } = &mut self.ledger;
+        for call in calls.iter_mut().filter(|call| is_wanted(call)) {
+            let client = agents.iter().find(|agent| agent.id == call.agent).and_then(|agent| agent.process);
+            if let Some(ticket) = call.ticket_mut()
+                && let Some((shell, client)) = ticket.shell.zip(client)
+            {
+                ticket.shell = Some(process::made_visible(shell, client));
+            }
+        }
     }
 
     pub fn close_calls(&mut self, is_over: impl Fn(&Call) -> bool) {

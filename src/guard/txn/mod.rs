@@ -46,15 +46,20 @@ pub struct Txn<'a> {
 impl Guard {
     /// The ledger under its lock, with dead agents and expired calls cleared away.
     pub(in crate::guard) fn begin(&self) -> Result<Txn<'_>> {
-        let mut txn = match self.state.lock() {
-            Ok(lock) => self.load(Some(lock))?,
-            Err(fault) => Txn { fault: Some(fault), ..self.load(None)? },
-        };
+        let mut txn = self.lock()?;
         txn.sweep();
         Ok(txn)
     }
 
-    /// The same, unless there is no ledger: what outlives `git lease uninstall` must not bring one back.
+    /// The ledger under its lock, as it is.
+    pub(in crate::guard) fn lock(&self) -> Result<Txn<'_>> {
+        match self.state.lock() {
+            Ok(lock) => self.load(Some(lock)),
+            Err(fault) => Ok(Txn { fault: Some(fault), ..self.load(None)? }),
+        }
+    }
+
+    /// As [`Self::begin`], unless there is no ledger: what outlives `git lease uninstall` must not bring one back.
     pub(in crate::guard) fn begin_if_in_use(&self) -> Result<Txn<'_>> {
         if self.state.has_ledger() { self.begin() } else { self.peek() }
     }
@@ -157,16 +162,23 @@ impl Txn<'_> {
 
     /// Arm or disarm git's hook as the ledger now demands, and write.
     pub fn commit(mut self) -> Result<()> {
-        if !self.is_writable() {
-            return Ok(());
-        }
-        if let Err(error) = self.keep_armed() {
+        if self.is_writable()
+            && let Err(error) = self.keep_armed()
+        {
             self.ledger.tell_user_once(
                 "arming",
                 format!(
                     "git-lease cannot set up git's hook, so scripts are not stopped: {error:#}. Run `git lease doctor`."
                 ),
             );
+        }
+        self.write()
+    }
+
+    /// Write, and leave git's hook as it is.
+    pub fn write(self) -> Result<()> {
+        if !self.is_writable() {
+            return Ok(());
         }
         // On a full disk the journal cannot grow, while the ledger can mostly still be overwritten.
         let journaled = self.guard.state.append(&self.entries);
@@ -175,7 +187,8 @@ impl Txn<'_> {
 
     /// Commit, and see to it that the snapshots which are due get taken.
     pub fn finish(self) -> Result<()> {
-        let (guard, has_work) = (self.guard, self.is_writable() && self.has_work());
+        // A worker would end with the sandbox. The call's post event starts one outside it.
+        let (guard, has_work) = (self.guard, self.is_writable() && self.has_work() && !self.is_sandboxed());
         self.commit()?;
         if has_work { guard.wake_worker() } else { Ok(()) }
     }

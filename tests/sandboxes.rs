@@ -1,0 +1,80 @@
+//! Commands in a client's sandbox. Those tests that build one need Linux and root.
+
+use std::time::Duration;
+
+use git_lease::model::Time;
+
+use crate::faults::{assert_guards, edit_ledger};
+use crate::support::*;
+
+/// `command`, in a mount namespace that `mounts` has set up.
+fn confined(mounts: &str, command: &str) -> String {
+    format!("unshare -m sh -ec '{mounts}; {command}'")
+}
+
+/// As under Seatbelt, where the clients' processes exist but may not be inspected.
+fn blind(pair: &Pair, command: &str) -> String {
+    let hide = [&pair.a, &pair.b].map(|agent| format!("mount -t tmpfs none /proc/{}", agent.client.pid));
+    pair.stage.script(&confined(&hide.join("; "), command))
+}
+
+/// As in Claude Code's sandbox on Linux: a pid namespace of the shell's own, with the `/proc` of an outer one.
+fn sandboxed_shell(agent: &Actor, command: &str) -> std::process::Command {
+    let shell = agent.shell(command, &agent.cwd);
+    let mut sandbox = agent.stage.command("unshare", &agent.cwd);
+    sandbox.envs(shell.get_envs().filter_map(|(name, value)| Some((name, value?))));
+    sandbox.args(["--pid", "--fork", "--kill-child"]).arg(shell.get_program()).args(shell.get_args());
+    sandbox
+}
+
+fn in_sandbox(agent: &Actor, command: &str) -> Ending {
+    let run = || Ok((finish(&mut sandboxed_shell(agent, command), b"")?, json!({})));
+    agent.call("Bash", json!({ "command": command }), run).unwrap()
+}
+
+#[test]
+#[ignore]
+fn privileged_a_process_that_cannot_be_inspected_is_not_dead() {
+    let stage = guarded();
+    let pair = Pair::new(&stage);
+    pair.a.refused(&blind(&pair, "git update-ref refs/heads/b HEAD"), "foreign-ref");
+    pair.a.ok(&blind(&pair, "git lease status"));
+    stage.person(&blind(&pair, "git lease status"));
+    assert_guards(&pair);
+}
+
+#[test]
+#[ignore]
+fn privileged_a_command_in_a_pid_namespace_is_its_agents_and_ends_no_idle_lease() {
+    let stage = guarded();
+    let pair = Pair::new(&stage);
+    pair.b.event("Stop");
+    stage.settle();
+    edit_ledger(&stage, |ledger| ledger.agents[1].seen = Time::now().minus(Duration::from_hours(2)));
+    for command in ["git update-ref refs/heads/b HEAD", "env -i PATH=\"$PATH\" git update-ref refs/heads/b HEAD"] {
+        let ending = in_sandbox(&pair.a, &stage.script(&format!("git lease status; {command}")));
+        assert!(ending.text.contains("rule: foreign-ref"), "{ending:?}");
+    }
+    let doctor = in_sandbox(&pair.a, "git lease doctor");
+    assert!(doctor.is_ok(), "{doctor:?}");
+}
+
+#[test]
+#[ignore]
+fn privileged_a_background_command_in_a_pid_namespace_lives_as_long_as_its_shell() {
+    let stage = guarded();
+    let agent = stage.session("");
+    let command = stage.script("touch $TMPDIR/started; until test -e $TMPDIR/gate; do sleep 0.02; done");
+    let mut shell = None;
+    let start = || {
+        shell = Some(sandboxed_shell(&agent, &command).spawn()?);
+        stage.person("until test -e $TMPDIR/started; do sleep 0.02; done");
+        Ok((Ending::default(), json!({})))
+    };
+    agent.call("Bash", json!({ "command": command, "run_in_background": true }), start).unwrap();
+    agent.event("Stop");
+    assert!(stage.person("git lease status").contains("in the background"));
+    stage.person("touch $TMPDIR/gate");
+    shell.unwrap().wait().unwrap();
+    assert!(!stage.person("git lease status").contains("in the background"));
+}
