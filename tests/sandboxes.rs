@@ -78,3 +78,19 @@ fn privileged_a_background_command_in_a_pid_namespace_lives_as_long_as_its_shell
     shell.unwrap().wait().unwrap();
     assert!(!stage.person("git lease status").contains("in the background"));
 }
+
+#[test]
+fn a_shell_of_the_clients_own_leaves_a_call_to_its_real_shell() {
+    let stage = guarded();
+    let pair = Pair::new(&stage);
+    let stray = stage.script("git update-ref refs/heads/b HEAD");
+    let rewritten = format!("command {stray}");
+    for (own, real) in [("echo unknown", &stray), ("echo '--- claude-code-env-keys ---'", &rewritten)] {
+        let run = || {
+            finish(&mut pair.a.shell(own, &pair.a.cwd), b"")?;
+            Ok((finish(&mut pair.a.shell(real, &pair.a.cwd), b"")?, json!({})))
+        };
+        let ending = pair.a.call("Bash", json!({ "command": stray }), run).unwrap();
+        assert!(ending.text.contains("rule: foreign-ref"), "{own}: {ending:?}");
+    }
+}

@@ -19,6 +19,8 @@ use crate::repo::locate;
 
 /// More than the client's set-up and other hooks' lines could hold.
 const MOST_EVALS: usize = 64;
+/// With its sandbox on, the client starts a shell of its own before a session's first command, which ends by printing this.
+const OWN_SHELL: &str = "'--- claude-code-env-keys ---'";
 
 pub(super) fn add_claim_line(event: &Event) -> Result<()> {
     let Some(file) = std::env::var_os("CLAUDE_ENV_FILE") else { return Ok(()) };
@@ -37,6 +39,9 @@ pub(super) fn add_claim_line(event: &Event) -> Result<()> {
 pub fn claim(common_dir: &Path, shell: u32, script: &[u8]) -> Result<Vec<u8>> {
     let client = client_pid().context("CLAUDE_PID is not set")?;
     let commands = evaluated(script);
+    if commands.iter().any(|command| command.ends_with(OWN_SHELL)) {
+        return Ok(Vec::new());
+    }
     Ok(match guard::claim(common_dir, client, shell, &commands, own_dir())? {
         Claim::Refused(reason) => [b"printf '%s\\n' ", &script_word(reason)[..], b" >&2; exit 1"].concat(),
         Claim::Granted { variables, may_delete } => {

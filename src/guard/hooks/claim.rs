@@ -8,7 +8,7 @@ use anyhow::Result;
 use super::handle;
 use crate::guard::Guard;
 use crate::guard::txn::{CALL_VARIABLE, Txn, token};
-use crate::model::{Call, Caller, Event, Happening, Id, Name, Ticket, Tool, ToolCall, digest};
+use crate::model::{Call, Caller, Event, Happening, Id, Ledger, Name, Ticket, Tool, ToolCall, digest};
 use crate::os::process;
 
 /// A shell whose command matches no ticket may be a person's `!` command, unless a ticket is this fresh.
@@ -56,6 +56,9 @@ pub fn claim(common_dir: &Path, client: u32, shell: u32, commands: &[String], di
         calls = txn.tickets(client, |_, ticket| is_same(ticket) && ticket.dir == here);
     }
     if calls.is_empty() {
+        calls = txn.take_back(client, |ticket| is_same(ticket) && ticket.dir == here);
+    }
+    if calls.is_empty() {
         // Another hook may have rewritten the command.
         let now = txn.now;
         calls = txn.tickets(client, |call, ticket| {
@@ -81,6 +84,20 @@ impl Txn<'_> {
         } else {
             Vec::new()
         }
+    }
+
+    /// Free the newest foreground call that passes `test` of a shell that has claimed it. That was a guess, made for a
+    /// shell of the client's own or of its user's.
+    fn take_back(&mut self, client: u32, test: impl Fn(&Ticket) -> bool) -> Vec<Id> {
+        let Ledger { agents, calls, .. } = &mut self.ledger;
+        let is_clients = |call: &Call| agents.iter().any(|agent| agent.id == call.agent && agent.pid() == Some(client));
+        for call in calls.iter_mut().rev().filter(|call| is_clients(call)) {
+            if let Some(ticket) = call.ticket_mut().filter(|ticket| !ticket.background && test(ticket)) {
+                ticket.shell = None;
+                return vec![call.id];
+            }
+        }
+        Vec::new()
     }
 
     /// Twins cannot be told apart, so each shell takes one of their calls and may act as any.
