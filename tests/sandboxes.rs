@@ -94,3 +94,23 @@ fn a_shell_of_the_clients_own_leaves_a_call_to_its_real_shell() {
         assert!(ending.text.contains("rule: foreign-ref"), "{own}: {ending:?}");
     }
 }
+
+#[test]
+#[ignore]
+fn privileged_a_restore_crosses_mounts_and_passes_over_a_protected_file() {
+    let stage = guarded();
+    let pair = Pair::new(&stage);
+    pair.b.ok("ln -s app.txt link && echo more >> lib/util.txt && echo exit > tool && chmod +x tool");
+    stage.settle();
+    let before = pair.of_b();
+    stage.person_in(&pair.b.cwd, "GIT reset -q --hard && git clean -fq");
+    let mounts = pair.fill("mount --bind @M/.git @M/.git; mount --bind lib lib");
+    let protected = confined(&format!("{mounts}; mount --bind -o ro app.txt app.txt"), "git lease restore");
+    let ending = stage.run(&pair.b.cwd, &protected).unwrap();
+    assert!(
+        ending.text.contains("in its way:\n  file app.txt") && ending.text.contains("Restored the rest"),
+        "{ending:?}"
+    );
+    stage.person_in(&pair.b.cwd, &confined(&mounts, "git lease restore"));
+    assert_eq!(pair.of_b(), before);
+}

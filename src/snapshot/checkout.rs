@@ -2,7 +2,7 @@
 
 use std::fs;
 use std::io;
-use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Component, Path, PathBuf};
 
 use anyhow::{Result, ensure};
@@ -85,8 +85,7 @@ pub fn write_files(
             None => remove(&at.top, path)?,
         }
     }
-    let same_disk = fs::metadata(&at.git_dir)?.dev() == fs::metadata(&at.top)?.dev();
-    let stage = if same_disk { at.git_dir.join("lease-restore") } else { at.top.join(".git-lease-restore") };
+    let stage = at.git_dir.join("lease-restore");
     files::remove(&stage)?;
     files::make_private_dir(&stage)?;
 
@@ -118,14 +117,33 @@ pub fn write_files(
                 fs::set_permissions(&made, fs::Permissions::from_mode(file.permissions))?;
             }
         }
-        match make_way(&at.top, path, force)? {
-            Some(target) => fs::rename(made, target)?,
-            None => blocked.push(Item::File((*path).clone())),
+        match make_way(&at.top, path, force)?.map(|target| move_into_place(&made, &target)) {
+            Some(Err(error)) if error.kind() != io::ErrorKind::ResourceBusy => return Err(error.into()),
+            Some(Ok(())) => {}
+            // A sandbox mounts over the files that it protects.
+            Some(Err(_)) | None => blocked.push(Item::File((*path).clone())),
         }
         progress(done + 1, wanted.len());
     }
     files::remove(&stage)?;
     Ok(blocked)
+}
+
+/// Two directories may be on different mounts even if they are on one device, so only trying tells.
+fn move_into_place(made: &Path, target: &Path) -> io::Result<()> {
+    match fs::rename(made, target) {
+        Err(error) if error.kind() == io::ErrorKind::CrossesDevices => {}
+        outcome => return outcome,
+    }
+    // Under a fixed name, so that a second run takes away what an interrupted one left in the worktree.
+    let copy = target.with_file_name(".git-lease-restore");
+    files::remove(&copy)?;
+    let copied = match fs::read_link(made) {
+        Ok(link) => std::os::unix::fs::symlink(link, &copy),
+        Err(_) => fs::copy(made, &copy).map(drop),
+    };
+    copied.and_then(|()| fs::rename(&copy, target)).or_else(|error| files::remove(&copy).and(Err(error)))?;
+    fs::remove_file(made)
 }
 
 /// The directories above `path`, outermost first.
