@@ -114,3 +114,15 @@ fn privileged_a_restore_crosses_mounts_and_passes_over_a_protected_file() {
     stage.person_in(&pair.b.cwd, &confined(&mounts, "git lease restore"));
     assert_eq!(pair.of_b(), before);
 }
+
+#[test]
+fn a_sandboxs_empty_mount_point_is_no_work() {
+    let stage = guarded();
+    let pair = Pair::new(&stage);
+    pair.b.ok(&stage.script(": > .mcp.json && chmod 444 .mcp.json"));
+    stage.settle();
+    stage.person_in(&pair.b.cwd, "rm -f .mcp.json");
+    pair.b.event("UserPromptSubmit");
+    pair.assert_no_alarm();
+    assert!(!stage.person("git lease log").contains(".mcp.json"));
+}

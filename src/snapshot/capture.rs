@@ -44,6 +44,12 @@ pub(super) fn is_state_ref(name: &Name) -> bool {
     name.starts_with(b"refs/") || STATE_REFS.iter().any(|state| state.as_bytes() == &**name)
 }
 
+/// Claude Code's sandbox mounts over files such as `.mcp.json` to protect them. Where there is none, an empty, read-only
+/// one stands in the worktree for as long as any of that client's commands runs.
+fn is_mount_point(untracked: &Stat) -> bool {
+    untracked.size == 0 && untracked.permissions & 0o222 == 0
+}
+
 pub struct Request<'a> {
     pub worktree: &'a Worktree,
     /// Besides the one checked out.
@@ -179,7 +185,9 @@ impl Taking<'_> {
             } else {
                 room -= paths.len();
                 for path in paths {
-                    if let Ok(stat) = Stat::of(&self.request.worktree.absolute(&path)) {
+                    if let Ok(stat) = Stat::of(&self.request.worktree.absolute(&path))
+                        && !is_mount_point(&stat)
+                    {
                         self.file(Candidate { path, indexed: None, stat: Some(stat), unchanged: false })?;
                     }
                 }
