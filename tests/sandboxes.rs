@@ -126,3 +126,25 @@ fn a_sandboxs_empty_mount_point_is_no_work() {
     pair.assert_no_alarm();
     assert!(!stage.person("git lease log").contains(".mcp.json"));
 }
+
+#[test]
+#[ignore]
+fn privileged_a_command_that_cannot_write_changes_nothing_and_names_the_way_out() {
+    let stage = guarded();
+    let pair = Pair::new(&stage);
+    stage.settle();
+    let intact = pair.of_b();
+    stage.person(&pair.fill("GIT -C @B reset -q --hard HEAD~1"));
+    let (line, damaged) = (pair.b.ok("git status").restore_line().unwrap(), pair.of_b());
+    stage.settle();
+    for (place, command) in
+        [("@M/.git", &*line), ("@B", &line), ("@M/.git", "git lease restore"), ("@M/.git", "git lease doctor")]
+    {
+        let mount = pair.fill(&format!("mount --bind -o ro {place} {place}"));
+        let ending = pair.b.bash(&stage.script(&confined(&mount, command))).unwrap();
+        assert!(ending.code == 1 && ending.text.contains("ask the user to run it"), "{place}, {command}: {ending:?}");
+        assert_eq!(pair.of_b(), damaged);
+    }
+    stage.person(&line);
+    assert_eq!(pair.of_b(), intact);
+}

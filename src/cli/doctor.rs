@@ -30,7 +30,7 @@ fn check(name: impl Into<String>, result: Result<String>) -> Check {
     Check {
         name: name.into(),
         ok: result.is_ok(),
-        detail: result.unwrap_or_else(|error| format!("{error:#}").replace('\n', " ")),
+        detail: result.unwrap_or_else(|error| output::explained(&error).replace('\n', " ")),
     }
 }
 

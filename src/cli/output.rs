@@ -34,8 +34,19 @@ pub fn json(value: &impl Serialize) -> anyhow::Result<()> {
     Ok(io::stdout().write_all((serde_json::to_string_pretty(value)? + "\n").as_bytes())?)
 }
 
+/// An error with its causes and, if a sandbox may be one of them, the way out.
+pub fn explained(error: &anyhow::Error) -> String {
+    let is_forbidden =
+        |cause: &io::Error| matches!(cause.kind(), io::ErrorKind::ReadOnlyFilesystem | io::ErrorKind::PermissionDenied);
+    if error.chain().filter_map(|cause| cause.downcast_ref()).any(is_forbidden) {
+        format!("{error:#}.\nIf this ran in a sandbox, ask for approval to run it outside, or ask the user to run it")
+    } else {
+        format!("{error:#}")
+    }
+}
+
 pub fn error(error: &anyhow::Error) {
-    let lines: Vec<String> = runnable(format!("{error:#}")).lines().map(|line| Name::from(line).to_string()).collect();
+    let lines: Vec<String> = runnable(explained(error)).lines().map(|line| Name::from(line).to_string()).collect();
     let _ = writeln!(anstream::stderr(), "{BAD}error:{BAD:#} {}", lines.join("\n"));
 }
 

@@ -91,6 +91,12 @@ pub fn is_missing(error: &io::Error) -> bool {
     matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory)
 }
 
+/// Fails unless this process may write in `path` or, if that is missing, in the nearest directory above it.
+pub fn require_writable(path: &Path) -> io::Result<()> {
+    let nearest = path.ancestors().find(|path| exists(path)).unwrap_or(path);
+    Ok(rustix::fs::access(nearest, rustix::fs::Access::WRITE_OK)?)
+}
+
 /// When `path` last changed or, if it is gone, the directory that held it.
 pub fn changed_at(path: &Path) -> Time {
     path.ancestors().find_map(|path| Stat::of(path).ok()).map(|stat| stat.changed_at()).unwrap_or_default()

@@ -104,6 +104,22 @@ impl<'a> Restoration<'a> {
         self.plan.steps.iter().filter_map(displaced).collect()
     }
 
+    /// Fails unless this process may write wherever the plan does, which in a sandbox it may not.
+    pub fn require_writable(&self) -> Result<()> {
+        let (repo, at) = (self.repo, &self.now.worktree);
+        let config = repo.config_path();
+        let places = self.plan.steps.iter().flat_map(|step| match step.item {
+            Item::Worktree | Item::File(_) | Item::Module(_) => vec![&at.top, &at.git_dir],
+            Item::Head | Item::GitFile(_) | Item::Index(_) => vec![&at.git_dir],
+            Item::Branch(_) | Item::Stash(_) => vec![&repo.common_dir],
+            Item::Config(_) => vec![&config],
+        });
+        for place in places.collect::<BTreeSet<_>>() {
+            files::require_writable(place).with_context(|| format!("cannot write in {}", shown(place)))?;
+        }
+        Ok(())
+    }
+
     /// Save the present state as a snapshot that undoes this restore.
     pub fn save_undo(&mut self) -> Result<Snapshot> {
         let only = self.plan.steps.iter().map(|step| step.item.clone()).collect();

@@ -33,7 +33,9 @@ pub struct Restored {
 impl Guard {
     /// Compare, then choose: the open damage of `here`, or else of the repository.
     pub fn choose(&self, here: Option<&Worktree>) -> Result<Choice> {
-        let txn = self.compare_all(self.begin_command()?)?;
+        let txn = self.begin_command()?;
+        txn.require_writable()?;
+        let txn = self.compare_all(txn)?;
         let is_damaged = |txn: &Txn<'_>| {
             txn.ledger.incidents.iter().any(|incident| !incident.quiet && Some(&incident.worktree) == here)
         };
@@ -114,6 +116,7 @@ impl Guard {
         let call = if restoration.plan.steps.is_empty() {
             None
         } else {
+            restoration.require_writable().with_context(|| format!("cannot restore {id}; nothing was changed"))?;
             let undo = restoration.save_undo()?;
             restored.undo = Some(undo.id);
             let call = self.open_restore(caller, &at, &before, &undo)?;
