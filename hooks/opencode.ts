@@ -58,7 +58,8 @@ export const GitLease = async ({ directory, client }: Host): Promise<Record<stri
       send("UserPromptSubmit", sessionID);
     },
     "shell.env": async ({ sessionID }: { sessionID?: string }, { env }: { env: Record<string, string> }): Promise<void> => {
-      if (sessionID) env.GIT_LEASE_AGENT = sessionID;
+      // The user's own terminal has no session.
+      env.GIT_LEASE_AGENT = sessionID ?? "";
     },
     "tool.execute.before": async (call: Call, { args }: { args: unknown }): Promise<void> => {
       inputs.set(call.callID, args);

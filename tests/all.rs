@@ -22,6 +22,7 @@ mod real_clients;
 mod recovery;
 mod repositories;
 mod sandboxes;
+mod shared_server;
 mod stopped;
 mod stored;
 mod support;

@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::manifest::{Entries, manifest, shell_command};
 use super::payload::{Payload, nested_reply};
 use super::{Client, bare_event, own_dir, user_dir};
-use crate::model::{Event, Happening, Outcome, Reply, Tool};
+use crate::model::{Caller, Event, Happening, Outcome, Reply, Tool};
 use crate::os::files::canonical;
 
 pub struct Codex;
@@ -38,7 +38,9 @@ impl Client for Codex {
 
     fn event(&self, _: &str, payload: &Payload<'_>, happening: Happening) -> Result<Event> {
         let cwd = if matches!(happening, Happening::Start { .. }) { payload.cwd()? } else { own_dir() };
-        Ok(Event { cwd, ..bare_event(payload.caller(self.name(), None)?, happening) })
+        // Interactive terminals share one background server, which runs all their hooks and shells.
+        let caller = Caller { shares_process: true, ..payload.caller(self.name(), None)? };
+        Ok(Event { cwd, ..bare_event(caller, happening) })
     }
 
     fn encode(&self, event: &str, reply: &Reply) -> Vec<Value> {

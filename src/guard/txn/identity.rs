@@ -15,8 +15,20 @@ use crate::os::process;
 pub const CALL_VARIABLE: &str = "GIT_LEASE_CALL";
 /// Set by `git lease doctor`, for a transaction that git's hook is to refuse.
 pub const PROBE_VARIABLE: &str = "GIT_LEASE_PROBE";
-/// Variables in which a client, or the guard's plugin for it, names the agent that runs a shell.
-const AGENT_VARIABLES: [&str; 3] = ["CODEX_THREAD_ID", "COPILOT_AGENT_SESSION_ID", "GIT_LEASE_AGENT"];
+
+/// A variable in which a client, or the guard's plugin for it, names the agent that runs a shell.
+struct AgentVariable {
+    name: &'static str,
+    client: &'static str,
+    /// It has the hooks' own id for every agent, so a shell with any other value is a person's.
+    is_exact: bool,
+}
+
+const AGENT_VARIABLES: [AgentVariable; 3] = [
+    AgentVariable { name: "CODEX_THREAD_ID", client: "codex", is_exact: true },
+    AgentVariable { name: "COPILOT_AGENT_SESSION_ID", client: "copilot", is_exact: false },
+    AgentVariable { name: "GIT_LEASE_AGENT", client: "opencode", is_exact: true },
+];
 
 /// So many calls in a row are no accident.
 const UNRECOGNIZED_CALLS: u8 = 3;
@@ -37,7 +49,14 @@ fn own_token() -> Option<(Vec<Id>, PathBuf)> {
 
 /// The agents that this process's environment names.
 fn named_keys() -> Vec<String> {
-    AGENT_VARIABLES.iter().filter_map(|name| std::env::var(name).ok()).collect()
+    AGENT_VARIABLES.iter().filter_map(|variable| std::env::var(variable.name).ok()).collect()
+}
+
+/// Whether this process's environment would name any agent of this client that it runs for.
+fn is_named_exactly(client: &str) -> bool {
+    AGENT_VARIABLES
+        .iter()
+        .any(|variable| variable.client == client && variable.is_exact && std::env::var_os(variable.name).is_some())
 }
 
 impl Txn<'_> {
@@ -120,7 +139,10 @@ impl Txn<'_> {
         if !open.is_empty() && !is_named {
             let client = process::ancestors()
                 .find(|ancestor| self.ledger.live_agents().any(|agent| agent.process == Some(*ancestor)));
-            found = open.iter().filter(|(_, agent)| client.is_some() && agent.process == client).collect();
+            // A server that terminals share is also the ancestor of what their users type.
+            let may_be_it =
+                |agent: &Agent| client.is_some() && agent.process == client && !is_named_exactly(&agent.client);
+            found = open.iter().filter(|(_, agent)| may_be_it(agent)).collect();
         }
         found.into_iter().map(|(call, _)| (*call).clone()).collect()
     }

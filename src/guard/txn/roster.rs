@@ -67,18 +67,31 @@ impl Txn<'_> {
     /// `/clear` gives a conversation a new id in the same process, and no event links the two.
     fn continue_cleared(&mut self, arrival: &Arrival<'_>) -> Option<AgentId> {
         let caller = &arrival.event.caller;
+        if caller.child.is_some() {
+            return None;
+        }
         let says_so = matches!(arrival.event.happening, Happening::Start { cleared: true, .. });
-        let is_it = |agent: &&mut Agent| {
+        let mut earlier: Vec<&Agent> =
+            self.sessions_in_process(caller).filter(|agent| says_so || agent.cleared).collect();
+        if caller.shares_process {
+            // Only its place tells which terminal it was. Of two that wait there, taking the wrong one is worse than neither.
+            earlier.retain(|agent| agent.stopped && arrival.standing.is_some_and(|at| agent.lives_in(at)));
+            if earlier.len() > 1 {
+                return None;
+            }
+        }
+        let id = earlier.last()?.id;
+        self.agent_mut(id).key.clone_from(&caller.session);
+        Some(id)
+    }
+
+    /// The live sessions of the caller's client process.
+    fn sessions_in_process(&self, caller: &Caller) -> impl Iterator<Item = &Agent> {
+        self.ledger.live_agents().filter(|agent| {
             agent.role == Role::Session
-                && !agent.ended
                 && agent.client == caller.client
-                && agent.pid() == caller.pid
-                && (says_so || agent.cleared)
-        };
-        let agent =
-            self.ledger.agents.iter_mut().filter(|_| caller.child.is_none() && caller.pid.is_some()).rfind(is_it)?;
-        agent.key.clone_from(&caller.session);
-        Some(agent.id)
+                && agent.pid().is_some_and(|pid| caller.pid == Some(pid))
+        })
     }
 
     fn enrol(&mut self, caller: &Caller, key: &str, name: String, role: Role) -> AgentId {
@@ -99,8 +112,10 @@ impl Txn<'_> {
     fn enrol_session(&mut self, caller: &Caller) -> AgentId {
         let label = caller.label.as_ref().filter(|_| caller.child.is_none());
         let name = label.map_or_else(|| format!("{}-{}", caller.client, tag(&caller.session)), |label| plain(label));
-        // A session that is started from an agent's call is that agent's child.
-        let parent = self.callers().pop().map(|call| call.agent);
+        // A session that is started from an agent's call is that agent's child. One that joins a running process has
+        // that process's ancestors and environment, which say nothing of who started it.
+        let has_joined = self.sessions_in_process(caller).next().is_some();
+        let parent = if has_joined { None } else { self.callers().pop().map(|call| call.agent) };
         let id = self.enrol(caller, &caller.session, name, Role::Session);
         self.agent_mut(id).parent = parent;
         id
