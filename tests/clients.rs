@@ -112,3 +112,21 @@ fn copilot_and_cursor_pass_through_claudes_hooks_unseen() {
     }
     assert_eq!(stage.status()["agents"], json!([]));
 }
+
+#[test]
+fn copilots_leases_survive_its_clear_and_end_with_its_exit() {
+    let stage = guarded();
+    let own = stage.add_worktree("own").unwrap();
+    let fire = |event: &str, session: &str| {
+        let payload = json!({ "hook_event_name": event, "session_id": session, "cwd": own, "source": "new", "reason": "user_exit" });
+        format!("echo '{payload}' | git-lease hook copilot")
+    };
+    let cleared = [fire("SessionStart", "old"), fire("SessionEnd", "old"), fire("SessionStart", "new")].join("; ");
+    let script = format!("{cleared}; git lease status; {}", fire("SessionEnd", "new"));
+    std::fs::write(stage.root.join("client.sh"), script).unwrap();
+    // Any program that is no shell stands for the client's process.
+    let status = stage.person(r#"perl -e 'system "sh", "../client.sh"'"#);
+    assert!(status.contains("copilot-old") && !status.contains("copilot-new"), "{status}");
+    stage.settle();
+    assert!(!stage.person("ls .git/hooks; cat .git/config").contains("reference-transaction"));
+}

@@ -19,6 +19,10 @@ impl Client for Copilot {
     }
 
     fn happening(&self, event: &str, payload: &Payload<'_>) -> Result<Option<Happening>> {
+        // `/clear` ends a session just as `/exit` does. Whether the process lives on tells the two apart.
+        if event == "SessionEnd" && payload.is("reason", "user_exit") {
+            return Ok(Some(Happening::End { cleared: true }));
+        }
         if !matches!(event, "PreToolUse" | "PostToolUse" | "PostToolUseFailure") {
             return Ok(payload.lifecycle(event));
         }

@@ -41,10 +41,12 @@ impl Guard {
             }
             Happening::Prompt => txn.ask_for_snapshots(id),
             Happening::End { cleared: false } => txn.end(id),
-            _ => {
+            Happening::End { cleared: true } => {
+                let now = txn.now;
                 let agent = txn.agent_mut(id);
-                (agent.stopped, agent.cleared) = (true, matches!(happening, Happening::End { .. }));
+                (agent.stopped, agent.cleared, agent.seen) = (true, true, now);
             }
+            _ => txn.agent_mut(id).stopped = true,
         }
         let reply = txn.deliver(id, arrival.event);
         txn.finish().map(|()| reply)

@@ -7,12 +7,16 @@ use anyhow::Result;
 
 use super::Txn;
 use crate::guard::{Guard, executable};
-use crate::model::{AgentId, Site, Worktree};
+use crate::model::{Agent, AgentId, Site, Worktree};
 use crate::os::process::detached;
+
+/// A client that seems to have cleared its conversation may be exiting instead. The worker stays this long to see.
+const EXITING: Duration = Duration::from_secs(3);
 
 impl Txn<'_> {
     pub fn has_work(&self) -> bool {
-        self.ledger.round_due || self.due().next().is_some()
+        let may_be_exiting = |agent: &Agent| agent.cleared && self.now.since(agent.seen) < EXITING;
+        self.ledger.round_due || self.due().next().is_some() || self.ledger.live_agents().any(may_be_exiting)
     }
 
     pub fn due(&self) -> impl Iterator<Item = &Worktree> {
