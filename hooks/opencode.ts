@@ -36,9 +36,15 @@ export const GitLease = async ({ directory, client }: Host): Promise<Record<stri
     }
   };
   const fields = (call: Call): object => ({ tool_name: call.tool, tool_use_id: call.callID, tool_input: inputs.get(call.callID) });
-  process.once("exit", (): void => [...sessions].forEach((session: string): Reply => send("SessionEnd", session)));
+  const endSessions = (): void => {
+    [...sessions].forEach((session: string): Reply => send("SessionEnd", session));
+    sessions.clear();
+  };
+  process.once("exit", endSessions);
 
   return {
+    // The terminal client runs its plugins in a worker, which gets no `exit`.
+    dispose: async (): Promise<void> => endSessions(),
     event: async ({ event }: { event: BusEvent }): Promise<void> => {
       const { info, sessionID, part } = event.properties;
       if (event.type === "session.created" && info) {
