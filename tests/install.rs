@@ -182,3 +182,13 @@ fn restore_lines_work_where_the_binary_is_not_on_the_path() {
     pair.b.ok(&offered(&restored.text));
     assert_eq!(pair.of_b(), damaged);
 }
+
+#[test]
+fn git_is_silent_in_a_server_that_outlives_the_guard() {
+    let stage = guarded();
+    let agent = stage.session("");
+    agent.ok(&stage.script("export -p > $TMPDIR/environment"));
+    agent.event("SessionEnd");
+    stage.person("git lease uninstall && grep -q GIT_TRACE_SETUP $TMPDIR/environment");
+    assert_eq!(stage.person(". $TMPDIR/environment && git status --short"), "");
+}

@@ -73,6 +73,7 @@ impl State {
 
     /// Remove all that describes live agents, and keep the journal and the snapshots.
     pub fn forget_agents(&self) -> io::Result<()> {
-        self.slots().into_iter().chain([self.moves_path(), self.traces_dir()]).try_for_each(|path| files::remove(&path))
+        self.clear_traces(|_| false);
+        self.slots().into_iter().chain([self.moves_path()]).try_for_each(|path| files::remove(&path))
     }
 }

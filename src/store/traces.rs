@@ -13,7 +13,9 @@ use crate::model::{Id, Name};
 use crate::os::files;
 
 impl State {
-    pub(super) fn traces_dir(&self) -> PathBuf {
+    /// It outlasts `uninstall`. A server that an agent has started keeps the variable, and git warns on every run if it
+    /// cannot open the file.
+    fn traces_dir(&self) -> PathBuf {
         self.dir.join("traces")
     }
 
