@@ -69,26 +69,33 @@ fn assert_guarded(pair: &Pair, before: &Picture, requests: &Mutex<Vec<Value>>, e
     denials[0].as_str().unwrap().to_owned()
 }
 
-#[test]
-#[ignore]
-fn claude_code_names_its_subagent_to_gits_hook() {
-    let stage = guarded();
-    let pair = Pair::new(&stage);
-    let claimed = stage.script("test -n \"${GIT_LEASE_CALL%%:*}\" && touch \"$TMPDIR/claimed\"");
-    let (before, calls) = (pair.of_b(), [&commands(&pair)[..], &[claimed]].concat());
+type ToolCall = (&'static str, Value);
+
+fn bash(command: &str) -> ToolCall {
+    ("Bash", json!({ "command": command }))
+}
+
+fn isolated_subagent() -> ToolCall {
+    let input = json!({ "description": "work", "prompt": "[[child]]", "subagent_type": "general-purpose", "isolation": "worktree", "run_in_background": false });
+    ("Agent", input)
+}
+
+/// Run Claude Code with a model that makes the calls of `main`, and in a subagent those of `child`.
+fn claude_code(
+    stage: &Stage,
+    flags: &[&str],
+    main: Vec<ToolCall>,
+    child: Vec<ToolCall>,
+) -> (Ending, Arc<Mutex<Vec<Value>>>) {
     let (address, requests) = model(move |request| {
         let conversation = request["messages"].to_string();
         let done = conversation.matches(r#""type":"tool_result""#).count();
-        let spawn = json!({ "description": "work", "prompt": "[[child]]", "subagent_type": "general-purpose", "isolation": "worktree", "run_in_background": false });
-        let call = if conversation.contains("[[main]]") {
-            (done == 0).then_some(("Agent", spawn))
-        } else {
-            calls.get(done).map(|command| ("Bash", json!({ "command": command })))
-        };
+        let (who, calls) = if conversation.contains("[[main]]") { ("main", &main) } else { ("child", &child) };
+        let call = calls.get(done);
         let (block, delta, reason) =
             match call.filter(|_| request["tools"].as_array().is_some_and(|tools| !tools.is_empty())) {
                 Some((tool, input)) => (
-                    json!({ "type": "tool_use", "id": format!("toolu_{tool}{done}"), "name": tool, "input": {} }),
+                    json!({ "type": "tool_use", "id": format!("toolu_{who}{done}"), "name": tool, "input": {} }),
                     json!({ "type": "input_json_delta", "partial_json": input.to_string() }),
                     "tool_use",
                 ),
@@ -107,16 +114,70 @@ fn claude_code_names_its_subagent_to_gits_hook() {
         ]
     });
     let mut claude = stage.command("timeout", &stage.main);
-    claude.args(["120", "claude", "-p", "--permission-mode", "acceptEdits", "--allowedTools", "Bash"]);
-    claude.envs([
+    claude.args(["120", "claude", "-p", "--permission-mode", "acceptEdits", "--allowedTools", "Bash,EnterWorktree"]);
+    claude.args(flags).envs([
         ("ANTHROPIC_BASE_URL", address.as_str()),
         ("ANTHROPIC_API_KEY", "dummy"),
         ("SHELL", "/bin/bash"),
         ("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1"),
+        ("ENABLE_TOOL_SEARCH", "false"),
     ]);
-    let ending = finish(&mut claude, b"[[main]]").unwrap();
-    assert!(assert_guarded(&pair, &before, &requests, &ending).contains('/'), "the parent was taken for its subagent");
-    assert!(stage.root.join("tmp/claimed").exists(), "the shell did not claim its call");
+    (finish(&mut claude, b"[[main]]").unwrap(), requests)
+}
+
+/// The set-ups that lead to each way of arming git's hook before git 2.54. From then on all lead to the declared hook.
+const SETUPS: [&str; 4] = [
+    "true",
+    "git config core.hooksPath .husky/_",
+    "printf '#!/bin/sh\\ncat > /dev/null\\n' > .git/hooks/reference-transaction && chmod +x .git/hooks/*",
+    "git config extensions.worktreeConfig true && git config --worktree core.hooksPath .husky/_",
+];
+
+#[test]
+#[ignore]
+fn claude_code_makes_worktrees_and_names_its_subagent_however_gits_hook_is_armed() {
+    each(&SETUPS, |setup| {
+        let stage = guarded();
+        stage.person(setup);
+        let pair = Pair::new(&stage);
+        let claimed = stage.script("test -n \"${GIT_LEASE_CALL%%:*}\" && touch \"$TMPDIR/claimed\"");
+        let (before, child) =
+            (pair.of_b(), commands(&pair).iter().chain([&claimed]).map(|command| bash(command)).collect());
+        let main = vec![isolated_subagent(), ("EnterWorktree", json!({ "name": "entered" }))];
+        let (ending, requests) = claude_code(&stage, &[], main, child);
+        assert!(
+            assert_guarded(&pair, &before, &requests, &ending).contains('/'),
+            "the parent was taken for its subagent"
+        );
+        assert!(stage.root.join("tmp/claimed").exists(), "the shell did not claim its call");
+        let (ending, _) = claude_code(&stage, &["--worktree", "started"], Vec::new(), Vec::new());
+        let made = stage.person("git worktree list");
+        assert!(
+            ["agent-", "entered", "started"].iter().all(|name| made.contains(&format!("worktrees/{name}"))),
+            "{made}\n{ending:?}"
+        );
+    });
+}
+
+/// Needs bubblewrap and socat.
+#[test]
+#[ignore]
+fn claude_codes_sandbox_is_guarded_and_cannot_write_what_git_runs() {
+    let stage = guarded();
+    stage.person(SETUPS[2]);
+    stage.person(r#"mkdir -p ~/.claude && echo '{"sandbox": {"enabled": true, "failIfUnavailable": true}}' > ~/.claude/settings.json"#);
+    let pair = Pair::new(&stage);
+    let [own, typed, script] = commands(&pair);
+    let writable = stage.script(
+        "find .git/hooks/.git-lease .git/config -writable ! -type l > found.txt && git lease doctor >> found.txt",
+    );
+    // The script comes first, since the client starts a shell of its own before a session's first command.
+    let (before, main) = (pair.of_b(), [script, typed, own, writable].iter().map(|command| bash(command)).collect());
+    let (ending, requests) = claude_code(&stage, &[], main, Vec::new());
+    assert_guarded(&pair, &before, &requests, &ending);
+    let found = stage.person("cat found.txt");
+    assert!(found.contains("rehearsal") && found.lines().all(|line| line.starts_with("ok")), "{found}");
+    pair.assert_no_alarm();
 }
 
 #[test]
