@@ -177,6 +177,7 @@ fn claude_codes_sandbox_is_guarded_and_cannot_write_what_git_runs() {
     assert_guarded(&pair, &before, &requests, &ending);
     let found = stage.person("cat found.txt");
     assert!(found.contains("rehearsal") && found.lines().all(|line| line.starts_with("ok")), "{found}");
+    assert_eq!(stage.person("find .git -name '*quarantine*'"), "", "the sandbox distrusts a file of the guard's");
     pair.assert_no_alarm();
 }
 

@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use gix::bstr::ByteSlice;
 
+use super::HOOK;
 use crate::model::{digest, script_word};
 use crate::os::files::{self, Stat};
 use crate::repo::locate;
@@ -45,11 +46,11 @@ const USUAL: [&str; 24] = [
 const ORIGINAL: &str = ".script";
 const REAL: &str = ".real";
 
-/// Make one in `parent` for `hooks`, which is relative to each worktree. The ref hook runs `own_hook` first.
-pub fn make(parent: &Path, hooks: &Path, common_dir: &Path, own_hook: &Path) -> Result<PathBuf> {
+/// Make one in `parent` for `hooks`, which is relative to each worktree. The ref hook runs the guard's own in `parent` first.
+pub fn make(parent: &Path, hooks: &Path, common_dir: &Path) -> Result<PathBuf> {
     let real = locate::primary(common_dir).top.join(hooks);
     let fill = |part: &[u8]| match part {
-        b"LEASE_HOOK" => script_word(own_hook),
+        b"LEASE_HOOK" => script_word(parent.join(HOOK)),
         b"COMMON_DIR" => script_word(common_dir),
         b"HOOKS" => script_word(hooks),
         b"MAIN_HOOKS" => script_word(&real),

@@ -1,7 +1,7 @@
 //! Including a file of the guard's in a repository's config, for as long as the repository is at its present path.
 //!
 //! `includeIf` would say that directly, but Claude Code makes no worktree while the config has one. So the include is
-//! a plain one, whose path leads nowhere from another mount point. Git skips an include that does not exist.
+//! a plain one, of a symlink that leads nowhere from another mount point. Git skips an include that does not exist.
 
 use std::path::{Path, PathBuf};
 
@@ -9,10 +9,13 @@ use anyhow::Result;
 
 use super::is_guards;
 use crate::model::Name;
+use crate::os::files;
 use crate::repo::{Config, append_include, unset_config};
 
 /// How much deeper than here another mount point may lie and still be told from this one.
 const SPARE_LEVELS: usize = 8;
+
+pub const SETTINGS_EXTENSION: &str = "config";
 
 /// The guard's includes in one config file, as keys and values. Release 0.1.0 wrote conditional ones.
 pub fn find(config: &Path) -> Vec<(String, Name)> {
@@ -24,30 +27,40 @@ pub fn find(config: &Path) -> Vec<(String, Name)> {
 }
 
 /// Make a config file include exactly this one of the guard's, or none. The user's own includes stay where they are.
-pub fn set(config: &Path, included: Option<&Path>) -> Result<()> {
-    let dir = config.parent().expect("a config file lies in a git directory");
-    let wanted = included.map(|file| Name::from_path(&only_from(dir, file)));
+pub fn set(config: &Path, included: Option<&Name>) -> Result<()> {
     let present = find(config);
-    if present.iter().map(|(_, path)| path).eq(&wanted) {
+    if present.iter().map(|(_, path)| path).eq(included) {
         return Ok(());
     }
     for (key, path) in &present {
         unset_config(config, key, path)?;
     }
-    match wanted {
-        Some(path) => append_include(config, &path),
+    match included {
+        Some(path) => append_include(config, path),
         None => Ok(()),
     }
 }
 
-/// A relative path to `file` that exists only from `dir` as it is mounted here.
+/// Write settings beside `stand_in`, a canonical path, and return the name of a link that leads to them only from here.
+pub fn write(stand_in: &Path, settings: &[u8]) -> Result<PathBuf> {
+    let (file, link) = (stand_in.with_extension(SETTINGS_EXTENSION), stand_in.with_extension("link"));
+    files::replace(&file, settings, 0o644)?;
+    let target = by_way_of_the_root(&file);
+    if !std::fs::read_link(&link).is_ok_and(|present| present == target) {
+        files::remove(&link)?;
+        std::os::unix::fs::symlink(target, &link)?;
+    }
+    Ok(link.file_name().expect("it has an extension").into())
+}
+
+/// A path to `file` from its own directory, which exists only while that is mounted where it is now.
 ///
 /// The absolute path would do, except that git dies if a directory on the way may not be searched, as a private home
-/// directory may not by the user of a container. So the path first climbs to the root and passes through each directory
+/// directory may not by the user of a container. So this one first climbs to the root, and passes through each directory
 /// by its name. From another place it ends at the first name that differs.
-fn only_from(dir: &Path, file: &Path) -> PathBuf {
+fn by_way_of_the_root(file: &Path) -> PathBuf {
     let mut path = PathBuf::new();
-    for name in dir.ancestors().filter_map(Path::file_name) {
+    for name in file.ancestors().skip(1).filter_map(Path::file_name) {
         path.extend(["..".as_ref(), name, "..".as_ref()]);
     }
     path.extend([".."; SPARE_LEVELS]);

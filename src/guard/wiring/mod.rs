@@ -161,11 +161,11 @@ impl Wiring {
         }
         let dir = self.install(script)?;
         let real = if real.is_empty() { Path::new("/dev/null") } else { real.as_path() };
-        let stand_in = forwarders::make(&dir, real, &self.common_dir, &dir.join(HOOK))?;
+        let stand_in = forwarders::make(&files::canonical(&dir), real, &self.common_dir)?;
         let quoted = Name::from_path(&stand_in).replace("\\", "\\\\").replace("\"", "\\\"").replace("\n", "\\n");
-        let included = stand_in.with_extension("config");
-        files::replace(&included, &[b"[core]\n\thooksPath = \"", &quoted[..], b"\"\n"].concat(), 0o644)?;
-        include::set(config, Some(&included))
+        let link = include::write(&stand_in, &[b"[core]\n\thooksPath = \"", &quoted[..], b"\"\n"].concat())?;
+        let up: PathBuf = config.ancestors().skip(1).take_while(|dir| *dir != self.common_dir).map(|_| "..").collect();
+        include::set(config, Some(&Name::from_path(&up.join(dir.strip_prefix(&self.common_dir)?).join(link))))
     }
 
     /// Make the guard's directory, with the hook's script in it.
@@ -190,7 +190,7 @@ impl Wiring {
             unset_config(&self.config_file(), LOCK_TIMEOUT_KEY, &LOCK_TIMEOUT.into())?;
         }
         for path in contents {
-            if path.extension() == Some("config".as_ref()) {
+            if path.extension() == Some(include::SETTINGS_EXTENSION.as_ref()) {
                 // A copy of the repository that was made meanwhile would include it for good.
                 files::remove(&path)?;
             } else {
@@ -223,7 +223,7 @@ impl Wiring {
     fn contents(&self) -> Vec<PathBuf> {
         let [usual, spare] = self.dirs();
         let mut contents = files::list(&usual);
-        if include::find(&self.config_file()).iter().any(|(_, path)| path.contains_str(format!("/{SPARE_DIR}/"))) {
+        if include::find(&self.config_file()).iter().any(|(_, path)| lies_in(path, SPARE_DIR)) {
             contents.extend(files::list(&spare));
         }
         contents
@@ -237,5 +237,10 @@ impl Wiring {
 
 /// Whether a path lies in the guard's directory: of this repository, or of the one that it was moved or copied from.
 fn is_guards(path: &Name) -> bool {
-    [DIR, SPARE_DIR].iter().any(|dir| path.contains_str(format!("/{dir}/")))
+    lies_in(path, DIR) || lies_in(path, SPARE_DIR)
+}
+
+/// By the directory's own name alone, since `hooks` may be a symlink.
+fn lies_in(path: &Name, dir: &str) -> bool {
+    path.as_path().iter().any(|part| Some(part) == Path::new(dir).file_name())
 }
