@@ -148,3 +148,15 @@ fn privileged_a_command_that_cannot_write_changes_nothing_and_names_the_way_out(
     stage.person(&line);
     assert_eq!(pair.of_b(), intact);
 }
+
+#[test]
+#[ignore]
+fn privileged_a_script_in_geminis_sandbox_is_its_agents() {
+    let stage = guarded();
+    let (_pair, own) = (Pair::new(&stage), stage.add_worktree("own").unwrap());
+    let call = json!({ "hook_event_name": "BeforeTool", "session_id": "s", "cwd": own, "tool_name": "run_shell_command", "tool_input": { "command": "./tool" } });
+    finish(stage.command(GUARD, &own).args(["hook", "gemini"]), call.to_string().as_bytes()).unwrap();
+    let stray = "unshare --pid --fork --mount-proc git update-ref refs/heads/b HEAD";
+    assert!(stage.run(&own, &format!("GEMINI_CLI_IN_SHELL=1 {stray}")).unwrap().text.contains("rule: foreign-ref"));
+    stage.person_in(&own, stray);
+}

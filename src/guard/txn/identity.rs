@@ -16,7 +16,7 @@ pub const CALL_VARIABLE: &str = "GIT_LEASE_CALL";
 /// Set by `git lease doctor`, for a transaction that git's hook is to refuse.
 pub const PROBE_VARIABLE: &str = "GIT_LEASE_PROBE";
 
-/// A variable in which a client, or the guard's plugin for it, names the agent that runs a shell.
+/// A variable that a client, or the guard's plugin for it, sets in its shells. Most name the agent that runs the shell.
 struct AgentVariable {
     name: &'static str,
     client: &'static str,
@@ -24,9 +24,10 @@ struct AgentVariable {
     is_exact: bool,
 }
 
-const AGENT_VARIABLES: [AgentVariable; 3] = [
+const AGENT_VARIABLES: [AgentVariable; 4] = [
     AgentVariable { name: "CODEX_THREAD_ID", client: "codex", is_exact: true },
     AgentVariable { name: "COPILOT_AGENT_SESSION_ID", client: "copilot", is_exact: false },
+    AgentVariable { name: "GEMINI_CLI_IN_SHELL", client: "gemini", is_exact: false },
     AgentVariable { name: "GIT_LEASE_AGENT", client: "opencode", is_exact: true },
 ];
 
@@ -47,16 +48,9 @@ fn own_token() -> Option<(Vec<Id>, PathBuf)> {
     Some((ids, Name::new(dir).as_path().to_owned()))
 }
 
-/// The agents that this process's environment names.
-fn named_keys() -> Vec<String> {
-    AGENT_VARIABLES.iter().filter_map(|variable| std::env::var(variable.name).ok()).collect()
-}
-
-/// Whether this process's environment would name any agent of this client that it runs for.
-fn is_named_exactly(client: &str) -> bool {
-    AGENT_VARIABLES
-        .iter()
-        .any(|variable| variable.client == client && variable.is_exact && std::env::var_os(variable.name).is_some())
+/// The variable of this client, if this process has it.
+fn own_variable(client: &str) -> Option<&'static AgentVariable> {
+    AGENT_VARIABLES.iter().find(|variable| variable.client == client && std::env::var_os(variable.name).is_some())
 }
 
 impl Txn<'_> {
@@ -78,8 +72,7 @@ impl Txn<'_> {
     pub fn is_sandboxed(&self) -> bool {
         let claimed = own_token().map(|(ids, _)| ids).unwrap_or_default();
         let claimers = claimed.iter().filter_map(|id| self.ledger.agent(self.ledger.call(*id)?.agent));
-        let keys = named_keys();
-        let named = self.ledger.live_agents().filter(|agent| keys.contains(&agent.key));
+        let named = self.ledger.live_agents().filter(|agent| own_variable(&agent.client).is_some());
         claimers.chain(named).any(|agent| agent.process.is_some_and(process::is_hidden))
     }
 
@@ -133,15 +126,20 @@ impl Txn<'_> {
             .filter(is_unclaimed)
             .filter_map(|call| Some((call, self.ledger.agent(call.agent)?)))
             .collect();
-        let keys = named_keys();
+        let keys: Vec<String> =
+            AGENT_VARIABLES.iter().filter_map(|variable| std::env::var(variable.name).ok()).collect();
         let mut found: Vec<&(&Call, &Agent)> = open.iter().filter(|(_, agent)| keys.contains(&agent.key)).collect();
         let is_named = self.ledger.agents.iter().any(|agent| keys.contains(&agent.key));
         if !open.is_empty() && !is_named {
             let client = process::ancestors()
                 .find(|ancestor| self.ledger.live_agents().any(|agent| agent.process == Some(*ancestor)));
-            // A server that terminals share is also the ancestor of what their users type.
-            let may_be_it =
-                |agent: &Agent| client.is_some() && agent.process == client && !is_named_exactly(&agent.client);
+            let may_be_it = |agent: &Agent| match own_variable(&agent.client) {
+                // A server that terminals share is also the ancestor of what their users type.
+                Some(variable) if variable.is_exact => false,
+                // From a sandbox no ancestor can be seen.
+                Some(_) if agent.process.is_none_or(process::is_hidden) => true,
+                _ => client.is_some() && agent.process == client,
+            };
             found = open.iter().filter(|(_, agent)| may_be_it(agent)).collect();
         }
         found.into_iter().map(|(call, _)| (*call).clone()).collect()
