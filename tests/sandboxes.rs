@@ -160,3 +160,29 @@ fn privileged_a_script_in_geminis_sandbox_is_its_agents() {
     assert!(stage.run(&own, &format!("GEMINI_CLI_IN_SHELL=1 {stray}")).unwrap().text.contains("rule: foreign-ref"));
     stage.person_in(&own, stray);
 }
+
+/// As Copilot runs them. Needs bubblewrap.
+#[test]
+#[ignore]
+fn privileged_hooks_in_a_sandbox_each_keep_their_agent_and_its_work() {
+    let stage = guarded();
+    let (pair, own) = (Pair::new(&stage), stage.root.join("own"));
+    stage.person("git worktree add -q ../own");
+    let fire = |event: &str| {
+        let payload = json!({ "hook_event_name": event, "session_id": "s", "cwd": own, "tool_name": "Write", "tool_input": { "path": "new.txt" } });
+        let sandbox =
+            pair.fill("bwrap --dev-bind / / --unshare-pid --proc /proc --die-with-parent --tmpfs @M/.claude/worktrees");
+        stage.person_in(&own, &format!("echo '{payload}' | {sandbox} sh -c 'git-lease hook copilot'"));
+    };
+    stage.settle();
+    for event in ["SessionStart", "UserPromptSubmit", "PreToolUse"] {
+        fire(event);
+    }
+    stage.person_in(&own, "echo only copy > new.txt");
+    fire("PostToolUse");
+    stage.person_in(&own, "rm new.txt && git lease restore && test -e new.txt");
+    fire("UserPromptSubmit");
+    assert!(!stage.person("git lease log").contains("release"));
+    pair.a.refused(&format!("rm {}/new.txt", own.display()), "foreign-worktree");
+    assert!(!pair.b.ok("true").text.contains("git lease restore") && stage.status()["incidents"] == json!([]));
+}

@@ -1,8 +1,10 @@
 //! Which processes there are, and whether they still live.
 
+use std::io;
 use std::os::unix::process::CommandExt;
-use std::process::{Command, Stdio};
+use std::process::{Child, Command, Stdio};
 use std::sync::LazyLock;
+use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, getppid, test_kill_process};
 
@@ -81,13 +83,35 @@ pub fn ancestors() -> impl Iterator<Item = Process> {
     lineage().map(|(process, _)| process)
 }
 
-/// The program that started this hook, through however many shells.
+/// Bubblewrap, which is the first process of each sandbox that it makes.
+const SANDBOX: &str = "bwrap";
+
+/// The program that started this process, through however many shells, gits and guards.
+fn starter() -> Option<(Process, Info)> {
+    const GO_BETWEENS: [&str; 9] = ["sh", "bash", "dash", "zsh", "fish", "ksh", "env", "git", "git-lease"];
+    lineage().find(|(_, info)| !GO_BETWEENS.contains(&info.name.as_str()))
+}
+
+/// The client that started this hook, unless that is outside the hook's sandbox.
 pub fn hook_runner() -> Option<u32> {
-    let is_shell = |name: &str| matches!(name, "sh" | "bash" | "dash" | "zsh" | "fish" | "ksh" | "env");
-    lineage().find(|(_, info)| !is_shell(&info.name)).map(|(process, _)| process.pid)
+    starter().filter(|(_, info)| info.name != SANDBOX).map(|(process, _)| process.pid)
+}
+
+/// Whether a sandbox was made for just this hook or command, as Copilot does. It ends with it, and may hide any folder.
+pub fn has_own_sandbox() -> bool {
+    starter().is_some_and(|(_, info)| info.name == SANDBOX)
 }
 
 /// A process that holds none of the hook's pipes and does not die with its process group.
 pub fn detached(command: &mut Command) -> &mut Command {
     command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).process_group(0).current_dir("/")
+}
+
+/// Wait for a child to end, or leave it running after `patience`.
+pub fn wait_at_most(mut child: Child, patience: Duration) -> io::Result<()> {
+    let start = Instant::now();
+    while child.try_wait()?.is_none() && start.elapsed() < patience {
+        std::thread::sleep(Duration::from_millis(5));
+    }
+    Ok(())
 }

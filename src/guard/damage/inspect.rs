@@ -97,8 +97,12 @@ impl Guard {
     fn inspect(&self, worktree: &Worktree, occasion: Occasion, further: &[Name], is_last: bool) -> Result<bool> {
         // The config is compared too, and this process may have read it long ago.
         let guard = Guard { repo: Repo::open(&self.repo.common_dir)?, state: self.state.clone() };
-        let ledger = guard.peek()?.ledger;
-        let Some(site) = ledger.site(worktree).filter(|_| guard.repo.contains(worktree)) else { return Ok(true) };
+        let peeked = guard.peek()?;
+        if !peeked.is_in_reach(worktree) {
+            return Ok(true);
+        }
+        let ledger = peeked.into_ledger();
+        let Some(site) = ledger.site(worktree) else { return Ok(true) };
         let mut store = guard.store()?;
         let previous = site.snapshot.and_then(|(id, _)| guard.load_or_mend(&mut store, id));
         let is_main = guard.repo.main() == Some(worktree);

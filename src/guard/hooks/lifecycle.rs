@@ -40,8 +40,9 @@ impl Guard {
                 }
             }
             Happening::Prompt => txn.ask_for_snapshots(id),
-            Happening::End { cleared: false } => txn.end(id),
-            Happening::End { cleared: true } => {
+            // Only its process leads from a cleared conversation to the next.
+            Happening::End { cleared } if !cleared || txn.agent(id).process.is_none() => txn.end(id),
+            Happening::End { .. } => {
                 let now = txn.now;
                 let agent = txn.agent_mut(id);
                 (agent.stopped, agent.cleared, agent.seen) = (true, true, now);

@@ -1,6 +1,6 @@
 //! The snapshots that are due, and starting the worker that takes them.
 
-use std::process::Command;
+use std::process::{Child, Command};
 use std::time::Duration;
 
 use anyhow::Result;
@@ -20,8 +20,7 @@ impl Txn<'_> {
     }
 
     pub fn due(&self) -> impl Iterator<Item = &Worktree> {
-        let is_due =
-            |site: &&Site| site.due.is_some() && self.guard.repo.contains(&site.worktree) && !self.is_in_flux(site);
+        let is_due = |site: &&Site| site.due.is_some() && self.is_in_reach(&site.worktree) && !self.is_in_flux(site);
         self.ledger.sites.iter().filter(is_due).map(|site| &site.worktree)
     }
 
@@ -46,10 +45,11 @@ impl Txn<'_> {
 }
 
 impl Guard {
-    pub(in crate::guard) fn wake_worker(&self) -> Result<()> {
-        if self.state.worker_lock(Duration::ZERO).is_some() {
-            detached(Command::new(executable()?).args(["hook", "worker"]).arg(&self.repo.common_dir)).spawn()?;
+    /// Start the worker, unless it runs already.
+    pub(in crate::guard) fn wake_worker(&self) -> Result<Option<Child>> {
+        if self.state.worker_lock(Duration::ZERO).is_none() {
+            return Ok(None);
         }
-        Ok(())
+        Ok(Some(detached(Command::new(executable()?).args(["hook", "worker"]).arg(&self.repo.common_dir)).spawn()?))
     }
 }

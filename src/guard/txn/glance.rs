@@ -51,8 +51,7 @@ impl Txn<'_> {
     pub fn glance(&mut self, at: usize, depth: Depth) -> Result<Vec<Difference>> {
         let repo = &self.guard.repo;
         let site = &self.ledger.sites[at];
-        // One that was recorded under another mount is out of reach, not removed.
-        if !repo.contains(&site.worktree) {
+        if !self.is_in_reach(&site.worktree) {
             return Ok(Vec::new());
         }
         let active: Vec<Touch> = site.touches.iter().filter(|touch| self.is_active(touch)).cloned().collect();

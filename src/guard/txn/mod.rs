@@ -13,6 +13,7 @@ mod touches;
 
 use std::io;
 use std::rc::Rc;
+use std::time::Duration;
 
 use anyhow::{Result, bail};
 pub use glance::{Cause, Depth, Difference};
@@ -22,9 +23,13 @@ pub use roster::Arrival;
 use crate::guard::{Guard, Wiring};
 use crate::model::{Agent, AgentId, Entry, Event, Id, Ledger, Name, Notice, Reply, Time, What, Worktree, shown};
 use crate::os::files::Lock;
+use crate::os::process;
 use crate::policy::Scene;
 use crate::repo::Held;
 use crate::store::{FORMAT, Loaded, Revision};
+
+/// How long a hook waits for a worker that would end with the hook's sandbox.
+const SANDBOXED_WORKER: Duration = Duration::from_secs(3);
 
 /// The ledger, up to date with what git's hook has seen. Nothing is written until [`Txn::commit`].
 pub struct Txn<'a> {
@@ -112,6 +117,11 @@ impl Txn<'_> {
         self.ledger.agent(id).is_some_and(|agent| self.scene().is_stranger(agent, worktree))
     }
 
+    /// End the transaction, and with it the hold on the refs, without writing.
+    pub fn into_ledger(self) -> Ledger {
+        self.ledger
+    }
+
     pub fn is_writable(&self) -> bool {
         self.lock.is_some()
     }
@@ -190,7 +200,13 @@ impl Txn<'_> {
         // A worker would end with the sandbox. The call's post event starts one outside it.
         let (guard, has_work) = (self.guard, self.is_writable() && self.has_work() && !self.is_sandboxed());
         self.commit()?;
-        if has_work { guard.wake_worker() } else { Ok(()) }
+        if has_work
+            && let Some(worker) = guard.wake_worker()?
+            && process::has_own_sandbox()
+        {
+            process::wait_at_most(worker, SANDBOXED_WORKER)?;
+        }
+        Ok(())
     }
 
     /// Hand over what the agent and the user have yet to hear, as far as this event reaches them.

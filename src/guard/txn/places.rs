@@ -4,10 +4,17 @@ use std::path::{Path, PathBuf};
 
 use super::Txn;
 use crate::model::{Went, Worktree};
-use crate::os::files::{Stat, canonical};
+use crate::os::files::{Stat, canonical, exists};
+use crate::os::process;
 use crate::store::State;
 
 impl Txn<'_> {
+    /// A worktree that was recorded under another mount, or that a sandbox may be hiding, is out of reach, not removed.
+    pub fn is_in_reach(&self, worktree: &Worktree) -> bool {
+        self.guard.repo.contains(worktree)
+            && (exists(&worktree.top) || !(process::has_own_sandbox() || self.is_sandboxed()))
+    }
+
     /// What was recorded under a mount that is out of reach stays as it is, and still binds.
     pub(super) fn follow_repository(&mut self) {
         let here = &self.guard.repo.common_dir;
