@@ -68,12 +68,14 @@ impl Txn<'_> {
         calls
     }
 
-    /// Whether this process runs in the sandbox of an agent's client, from which it cannot see that client.
+    /// Whether this process runs in an agent's shell and can see no client from there, not even that agent's.
     pub fn is_sandboxed(&self) -> bool {
-        let claimed = own_token().map(|(ids, _)| ids).unwrap_or_default();
-        let claimers = claimed.iter().filter_map(|id| self.ledger.agent(self.ledger.call(*id)?.agent));
-        let named = self.ledger.live_agents().filter(|agent| own_variable(&agent.client).is_some());
-        claimers.chain(named).any(|agent| agent.process.is_some_and(process::is_hidden))
+        let mut variables = AGENT_VARIABLES.iter().map(|variable| variable.name).chain([CALL_VARIABLE]);
+        let agents = self.ledger.live_agents().filter(|agent| agent.id != AgentId::PERSON);
+        let mut clients = agents.filter_map(|agent| agent.process).peekable();
+        variables.any(|name| std::env::var_os(name).is_some())
+            && clients.peek().is_some()
+            && clients.all(process::is_hidden)
     }
 
     /// `env -i` clears the variable, but the call's shell still leads the session. In a sandbox it is only an ancestor.
