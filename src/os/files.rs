@@ -87,6 +87,13 @@ pub fn exists(path: &Path) -> bool {
     Stat::of(path).is_ok()
 }
 
+/// Whether `dir` has its entry `name` under another letter case too.
+pub fn ignores_case(dir: &Path, name: &str) -> bool {
+    let swap = |c: char| if c.is_ascii_lowercase() { c.to_ascii_uppercase() } else { c.to_ascii_lowercase() };
+    let inode = |name: &str| Stat::of(&dir.join(name)).map(|stat| stat.inode);
+    inode(&name.chars().map(swap).collect::<String>()).is_ok_and(|other| inode(name).is_ok_and(|own| own == other))
+}
+
 pub fn is_missing(error: &io::Error) -> bool {
     matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory)
 }

@@ -156,6 +156,20 @@ impl Index {
         self.file.entry_by_path(path.as_bstr()).is_some() || self.file.path_is_directory(path.as_bstr())
     }
 
+    /// The names of the files and directories that it has directly in `dir`.
+    pub(super) fn names_in(&self, dir: &Name) -> Vec<Name> {
+        let prefix = if dir.is_empty() { Vec::new() } else { [dir, &b"/"[..]].concat() };
+        let name_of = |entry: &Entry| {
+            entry.path(&self.file)[prefix.len()..].split_inclusive(|byte| *byte == b'/').next().unwrap_or_default()
+        };
+        let (mut names, mut entries) = (Vec::new(), self.file.prefixed_entries(prefix[..].into()).unwrap_or_default());
+        while let Some(name) = entries.first().map(name_of) {
+            names.push(Name::new(name.strip_suffix(b"/").unwrap_or(name)));
+            entries = &entries[entries.partition_point(|entry| name_of(entry) == name).max(1)..];
+        }
+        names
+    }
+
     pub fn submodules(&self) -> impl Iterator<Item = Name> {
         self.file
             .entries()

@@ -7,6 +7,8 @@ mod history;
 mod index;
 pub mod locate;
 mod pack;
+mod path_spelling;
+mod ref_spelling;
 mod reflog;
 mod refs;
 mod reftable;
@@ -25,6 +27,8 @@ pub use git::{Git, OWN_GIT, git_version};
 pub use history::{Blob, Objects};
 pub use index::{Index, Mark, Staged};
 pub use pack::PackWriter;
+pub use path_spelling::{PathSpeller, folds_paths};
+pub use ref_spelling::BranchSpeller;
 pub use refs::{RefUpdate, Stash};
 pub use reftable::Held;
 pub use scan::{Candidate, Scan};
@@ -42,6 +46,7 @@ pub struct Repo {
     pub hash: gix::hash::Kind,
     /// gix reads such a repository as if it had no refs, and writes refs that git ignores.
     pub reftable: bool,
+    folds_refs: OnceCell<bool>,
     main: OnceCell<Option<Worktree>>,
     default_branch: OnceCell<Option<Name>>,
     objects: OnceCell<Objects>,
@@ -68,6 +73,7 @@ impl Repo {
             config,
             hash,
             reftable,
+            folds_refs: OnceCell::new(),
             main: OnceCell::new(),
             default_branch: OnceCell::new(),
             objects: OnceCell::new(),

@@ -126,6 +126,12 @@ impl Repo {
         self.lookup(at, name).map(|(name, _)| name)
     }
 
+    /// The local branches.
+    pub fn branches(&self) -> Result<Vec<Name>> {
+        const MOST: usize = 100_000;
+        Ok(self.refs_below("refs/heads/", MOST)?.iter().filter_map(|(name, _)| name.ref_branch()).collect())
+    }
+
     /// Up to `most` refs below `prefix`, which ends in a slash.
     pub fn refs_below(&self, prefix: &str, most: usize) -> Result<Vec<(Name, Oid)>> {
         self.refs_of(&self.primary(), prefix, most)
