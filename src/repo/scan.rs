@@ -18,7 +18,7 @@ use gix::index::Entry;
 use gix::index::entry::{Flags, Mode, stat};
 use rustix::fs::{Dir, FileType, OFlags, openat};
 
-use super::{Blob, Index, Repo, Staged};
+use super::{Blob, Index, PathSpeller, Repo, Staged, folds_paths};
 use crate::model::{Name, Oid, Paths, Worktree};
 use crate::os::files::{Stat, is_missing};
 
@@ -235,6 +235,10 @@ impl Repo {
         if names.is_empty() {
             return Ok(Vec::new());
         }
+        // That is how gix lists them, and how ignore files have them.
+        for (name, _) in &mut names {
+            *name = self.precomposed(name);
+        }
         names.sort();
         let repository = self.gix(at)?;
         let mut excludes = excludes(&repository)?;
@@ -244,6 +248,23 @@ impl Repo {
 
     /// The untracked files at and below `roots`, or with none in the whole worktree.
     pub(super) fn walk(&self, at: &Worktree, index: &Index, roots: &[Name], deadline: Option<Instant>) -> Result<Scan> {
+        if !folds_paths(at) {
+            return self.walk_as_listed(at, index, roots, deadline);
+        }
+        // After a rename that changes only case, the directories spell a path in one way and the index in another.
+        let (mut as_listed, mut as_git) = (PathSpeller::new(self, at, None), PathSpeller::new(self, at, Some(index)));
+        let roots: Vec<Name> = roots.iter().map(|root| as_listed.spell(root)).collect();
+        let mut scan = self.walk_as_listed(at, index, &roots, deadline)?;
+        for paths in [&mut scan.untracked, &mut scan.nested] {
+            paths.retain_mut(|path| {
+                let listed = std::mem::replace(path, as_git.spell(path));
+                *path == listed || index.file.entry_by_path(path.as_bstr()).is_none()
+            });
+        }
+        Ok(scan)
+    }
+
+    fn walk_as_listed(&self, at: &Worktree, index: &Index, roots: &[Name], deadline: Option<Instant>) -> Result<Scan> {
         struct Collect(Scan, Option<Instant>);
         impl gix::dir::walk::Delegate for Collect {
             fn emit(&mut self, entry: gix::dir::EntryRef<'_>, _: Option<Status>) -> ControlFlow<()> {
