@@ -63,19 +63,23 @@ pub fn losses(repo: &Repo, store: &Objects, before: &Snapshot, after: &Snapshot)
         }
         Ok(new.indexed(path)? == Some(lost) || arrivals.have(path, lost))
     };
+    let respellings = repo.respellings(&after.worktree, changed.iter().map(|(path, _)| *path))?;
     for (path, file) in changed {
-        let (was, now) = (old.file(path)?, new.file(path)?);
+        let path_now = respellings.get(path).unwrap_or(path);
+        let (was, now) = (old.file(path)?, new.file(path_now)?);
         // A file that has become ignored, or lies in a folder that cannot be read, is in no snapshot but still there.
         let is_unseen = after.present
             && match Stat::of(&after.worktree.absolute(path)) {
                 Ok(stat) => now == Value::Absent && !stat.is_dir(),
                 Err(error) => error.kind() == ErrorKind::PermissionDenied,
             };
-        if is_unseen || now.is_like(&was) || was.is_checkout_of(new.committed(path)?) || is_kept(path, file.blob)? {
+        if is_unseen || now.is_like(&was) || was.is_checkout_of(new.committed(path_now)?) || is_kept(path, file.blob)? {
             continue;
         }
         let fate = match now.blob() {
-            Some(_) if now.is_checkout_of(new.committed(path)?) || now.is_checkout_of(old.indexed(path)?) => Fate::Gone,
+            Some(_) if now.is_checkout_of(new.committed(path_now)?) || now.is_checkout_of(old.indexed(path)?) => {
+                Fate::Gone
+            }
             Some(blob) if shares_a_line(&objects, file.blob, blob) => Fate::Edited,
             Some(_) => Fate::Replaced,
             None => Fate::Gone,

@@ -1,5 +1,7 @@
 //! The plan of a restore: for each item, its value before the damage, after it, and now.
 
+use std::collections::{BTreeSet, HashMap};
+
 use anyhow::Result;
 
 use super::history::is_ancestor;
@@ -94,6 +96,9 @@ impl Plan {
                 .snapshot
                 .branch()
                 .is_some_and(|branch| before.snapshot.sides().all(|side| side.branch() != Some(branch)));
+        let respellings = repo.respellings(&now.snapshot.worktree, items.iter().filter_map(Item::path))?;
+        let is_unknown = |path: &Name| is_unknown(now, respellings.get(path).unwrap_or(path));
+        let is_spared = |name: &Name| selection.spared.iter().any(|spared| repo.is_same_branch(spared, name));
         let mut plan = Plan::default();
         let mut head_moves = false;
         for item in items {
@@ -111,7 +116,7 @@ impl Plan {
                 plan.partial = true;
                 continue;
             }
-            if matches!(&item, Item::Branch(name) if selection.spared.contains(name)) {
+            if matches!(&item, Item::Branch(name) if is_spared(name)) {
                 plan.left.push(item);
                 continue;
             }
@@ -122,7 +127,7 @@ impl Plan {
             let is_safe = match (&item, &after) {
                 // A submodule has a plan of its own.
                 (Item::Module(_), _) => true,
-                (Item::File(path), _) if is_unknown(now, path) => false,
+                (Item::File(path), _) if is_unknown(path) => false,
                 (Item::File(path), _)
                     if damage.is_some_and(|damage| damage.contested.contains(path)) && from != Value::Absent =>
                 {
@@ -139,7 +144,7 @@ impl Plan {
                     }
                 }
             };
-            if is_safe || (selection.force && !matches!(&item, Item::File(path) if is_unknown(now, path))) {
+            if is_safe || (selection.force && !matches!(&item, Item::File(path) if is_unknown(path))) {
                 head_moves |=
                     item == Item::Head || matches!(&item, Item::Branch(name) if before.snapshot.branch() == Some(name));
                 has_switched &= item != Item::Head;
@@ -148,7 +153,34 @@ impl Plan {
                 plan.left.push(item);
             }
         }
+        plan.mind_other_spellings(now, &respellings, selection.force)?;
         Ok(plan)
+    }
+
+    /// Writing a file overwrites the one that has its name in another spelling. Unless the plan removes that one
+    /// anyway, it is work done since.
+    fn mind_other_spellings(&mut self, now: &View<'_>, respellings: &HashMap<Name, Name>, force: bool) -> Result<()> {
+        if respellings.is_empty() {
+            return Ok(());
+        }
+        let mut planned: BTreeSet<Item> = self.steps.iter().map(|step| step.item.clone()).collect();
+        for step in std::mem::take(&mut self.steps) {
+            if let Item::File(path) = &step.item
+                && let Some(other) = respellings.get(path)
+                && let (item, from) = (Item::File(other.clone()), now.file(other)?)
+                && from != Value::Absent
+                && !planned.contains(&item)
+            {
+                if !force {
+                    self.left.push(step.item);
+                    continue;
+                }
+                planned.insert(item.clone());
+                self.steps.push(Step { item, from, to: Value::Absent });
+            }
+            self.steps.push(step);
+        }
+        Ok(())
     }
 }
 
