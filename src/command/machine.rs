@@ -167,7 +167,13 @@ impl<'a> Machine<'a> {
         match (spot.path.parent(), spot.path.file_name()) {
             (Some(parent), Some(name)) if !bytes.ends_with(b"/") && !bytes.ends_with(b"/.") => {
                 let parent = self.canonical(&Spot { path: parent.into(), derived: spot.derived });
-                Spot { path: parent.path.join(name), ..parent }
+                let entry = Spot { path: parent.path.join(name), ..parent };
+                // It may be or hold a worktree, which goes by the spelling that the file system has.
+                if self.world.kind(&entry.path) == Some(FileKind::Directory) {
+                    Spot { path: self.world.canonical(&entry.path), ..entry }
+                } else {
+                    entry
+                }
             }
             _ => self.canonical(spot),
         }

@@ -38,6 +38,10 @@ pub trait World {
     fn previous_branch(&self, at: &Worktree) -> Option<Name>;
     /// Every local branch.
     fn branches(&self, at: &Worktree) -> Vec<Name>;
+    /// A full ref name with `refs/heads/` and the like in lower case, where the file system takes any case for them.
+    fn standard_ref(&self, _at: &Worktree, name: &Name) -> Name {
+        name.clone()
+    }
     /// The ref that a full ref name leads to after symbolic refs (itself, mostly), or `None` if it does not exist.
     fn resolve_ref(&self, at: &Worktree, name: &Name) -> Option<Name>;
     /// Whether `spec` names a commit.

@@ -14,8 +14,6 @@ use crate::model::{Name, Worktree};
 use crate::os::files::{self, Stat};
 use crate::repo::locate;
 
-const MOST_BRANCHES: usize = 100_000;
-
 /// A command asks about the same few directories again and again.
 #[derive(Default)]
 struct Memo<T>(RefCell<BTreeMap<OsString, T>>);
@@ -105,12 +103,16 @@ impl World for Machine {
     }
 
     fn branches(&self, at: &Worktree) -> Vec<Name> {
-        let refs = self.guard(at).and_then(|guard| guard.repo.refs_below("refs/heads/", MOST_BRANCHES));
-        refs.into_iter().flatten().filter_map(|(name, _)| name.ref_branch()).collect()
+        self.guard(at).and_then(|guard| guard.repo.branches()).unwrap_or_default()
+    }
+
+    fn standard_ref(&self, at: &Worktree, name: &Name) -> Name {
+        self.guard(at).map_or_else(|_| name.clone(), |guard| guard.repo.standard_ref(name))
     }
 
     fn resolve_ref(&self, at: &Worktree, name: &Name) -> Option<Name> {
-        self.guard(at).ok()?.repo.follow(at, name)
+        let repo = &self.guard(at).ok()?.repo;
+        repo.follow(at, &if repo.folds_refs() { repo.precomposed(name) } else { name.clone() })
     }
 
     fn is_revision(&self, at: &Worktree, spec: &str) -> bool {

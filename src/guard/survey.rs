@@ -1,6 +1,8 @@
 //! A tool call as acts. The reader says what a command does; this adds what that means in a repository:
 //! a submodule is part of its worktree, a folder may hold worktrees, and files in `.git` are refs or state.
 
+mod respell;
+
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
@@ -72,12 +74,14 @@ impl Survey {
             Place::Outside(path) => added_around(path).map_or(act.clone(), |at| move_into(at, path, &act)),
             Place::In(_) | Place::Computed => act,
         };
+        respell::paths(machine, &mut steps);
         for step in &mut steps {
             step.acts = std::mem::take(&mut step.acts)
                 .into_iter()
                 .flat_map(|act| interpret(machine, place(act), home))
                 .collect();
         }
+        respell::branches(machine, &mut steps);
         let went = match ends {
             Ends::Unmoved => None,
             Ends::In(dir) => {

@@ -135,6 +135,17 @@ impl Op {
         }
     }
 
+    /// All that it names, also for the index or the stash.
+    pub fn paths_mut(&mut self) -> Option<&mut Paths> {
+        match self {
+            Self::Stage { paths, .. }
+            | Self::Unstage { paths }
+            | Self::Commit { paths, .. }
+            | Self::Stash(StashOp::Push { paths, .. }) => Some(paths),
+            _ => self.files_mut(),
+        }
+    }
+
     pub fn moves_head(&self) -> bool {
         matches!(
             self,

@@ -64,7 +64,7 @@ impl Git<'_, '_> {
         let mut worktrees = self.shell.machine.world.worktrees(self.repository.as_ref()?).into_iter();
         let worktree = match owner {
             "main-worktree" => worktrees.next(),
-            _ => worktrees.find(|worktree| owner.starts_with("worktrees/") && worktree.git_dir.ends_with(owner)),
+            _ => worktrees.find(|worktree| owner.starts_with("worktrees/") && self.ends_with(&worktree.git_dir, owner)),
         };
         worktree.map(|worktree| Site::named(Place::In(worktree)))
     }
@@ -82,7 +82,7 @@ impl Git<'_, '_> {
             };
             return self.shell.act(site, op);
         }
-        let name = follows.then(|| self.resolve_ref(name)).flatten().unwrap_or_else(|| name.into());
+        let name = follows.then(|| self.resolve_ref(name)).flatten().unwrap_or_else(|| self.standard_ref(name));
         match name.ref_branch() {
             Some(branch) => self.change_branch(Some(branch), change),
             None if *name == *b"refs/stash" && change == RefChange::Delete => self.emit(Op::Stash(StashOp::Clear)),
@@ -91,8 +91,9 @@ impl Git<'_, '_> {
     }
 
     fn point(&mut self, name: &str, target: &str) {
-        let to =
-            known(target).and_then(|target| Name::from(target).ref_branch()).map_or(Target::Computed, Target::Branch);
+        let to = known(target)
+            .and_then(|target| self.standard_ref(target).ref_branch())
+            .map_or(Target::Computed, Target::Branch);
         match self.head_named(name) {
             Some(site) if site == self.head => self.switch(to),
             Some(site) => self.shell.act(site, Op::Switch(to)),

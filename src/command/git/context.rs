@@ -1,5 +1,6 @@
 //! Where one run of git finds its files, index and HEAD, and so where its ops land.
 
+use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use crate::command::Dialect;
@@ -210,9 +211,15 @@ impl<'s, 'a> Git<'s, 'a> {
         }
     }
 
+    /// A full ref name, with the part that is git's own as git spells it.
+    pub fn standard_ref(&self, name: &str) -> Name {
+        let world = self.shell.machine.world;
+        self.repository.as_ref().map_or_else(|| name.into(), |at| world.standard_ref(at, &name.into()))
+    }
+
     /// The ref that a full name leads to, if it exists.
     pub fn resolve_ref(&self, name: &str) -> Option<Name> {
-        self.shell.machine.world.resolve_ref(self.repository.as_ref()?, &name.into())
+        self.shell.machine.world.resolve_ref(self.repository.as_ref()?, &self.standard_ref(name))
     }
 
     pub fn has_branch(&self, name: &str) -> bool {
@@ -228,6 +235,13 @@ impl<'s, 'a> Git<'s, 'a> {
         word.split(['~', '^']).next().is_some_and(is_head)
             || self.shell.branches.contains(word.as_bytes())
             || self.repository.as_ref().is_some_and(|at| self.shell.machine.world.is_revision(at, word))
+    }
+
+    /// Whether a worktree's folder or git directory ends in `suffix`, as git compares the two.
+    pub fn ends_with(&self, dir: &Path, suffix: &str) -> bool {
+        let lower = |path: &Path| PathBuf::from(path.as_os_str().to_ascii_lowercase());
+        dir.ends_with(suffix)
+            || (lower(dir).ends_with(lower(suffix.as_ref())) && self.flag("core.ignoreCase") == Some(true))
     }
 
     pub fn is_file(&self, word: &Text) -> bool {

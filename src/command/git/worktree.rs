@@ -76,7 +76,7 @@ fn existing_or_implied(git: &mut Git, start: Option<&str>, folder: &str) -> Targ
 fn administer(git: &mut Git, path: &Text, removes: bool) {
     let machine = &git.shell.machine;
     let worktrees = git.repository.iter().flat_map(|of| machine.world.worktrees(of)).collect::<Vec<_>>();
-    let mut by_suffix = worktrees.iter().filter(|worktree| is_known(path) && worktree.top.ends_with(path.as_str()));
+    let mut by_suffix = worktrees.iter().filter(|worktree| is_known(path) && git.ends_with(&worktree.top, path));
     let by_suffix = by_suffix.next().filter(|_| by_suffix.next().is_none() && !path.starts_with('/'));
     let spot = git.shell.resolve(path);
     let (site, top) = match (by_suffix, spot) {
