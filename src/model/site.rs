@@ -1,6 +1,6 @@
 use serde::{Deserialize, Serialize};
 
-use super::{AgentId, Head, Id, Move, Name, Oid, Paths, Stamp, Time, Touch, Worktree, push_newest};
+use super::{AgentId, Head, Id, Move, Moved, Name, Oid, Paths, Stamp, Time, Touch, Worktree, push_newest};
 
 /// A worktree that the guard watches: who has a lease on it, and how it was last seen.
 ///
@@ -111,6 +111,17 @@ impl Site {
 
     pub fn branch_names(&self) -> Vec<Name> {
         self.branches.iter().map(|branch| branch.name.clone()).collect()
+    }
+
+    /// Each mention of a branch in its records.
+    pub fn branch_names_mut(&mut self) -> impl Iterator<Item = &mut Name> {
+        let recorded = self.branches.iter_mut().map(|branch| &mut branch.name);
+        let declared = self.touches.iter_mut().flat_map(|touch| &mut touch.branches);
+        let moved = self.moves.iter_mut().filter_map(|seen| match &mut seen.moved {
+            Moved::Branch { name, .. } => Some(name),
+            _ => None,
+        });
+        self.branch.iter_mut().chain(recorded).chain(declared).chain(moved)
     }
 
     pub fn is_on(&self, name: &Name) -> bool {

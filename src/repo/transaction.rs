@@ -30,9 +30,11 @@ impl RefLine {
 
     /// Tags, notes and remote-tracking refs are never owned.
     pub fn may_be_leased(&self) -> bool {
-        let name = &self.name[..];
-        matches!(name, b"HEAD" | b"ORIG_HEAD" | b"refs/stash")
-            || name.starts_with(b"refs/heads/")
+        // Whether the file system ignores case is asked later, of the few lines that pass.
+        let (name, lower) = (&self.name[..], self.name.to_ascii_lowercase());
+        matches!(name, b"HEAD" | b"ORIG_HEAD")
+            || lower == b"refs/stash"
+            || lower.starts_with(b"refs/heads/")
             || (name.ends_with(b"/HEAD") && !name.starts_with(b"refs/"))
     }
 }

@@ -10,11 +10,11 @@ use gix::bstr::ByteSlice;
 use crate::guard::Guard;
 use crate::guard::txn::{PROBE_VARIABLE, Txn};
 use crate::model::{
-    Act, Head, Id, Integration, Move, Moved, Name, Op, Paths, Place, RefChange, StashOp, Target, Worktree,
+    Act, Head, Id, Integration, Move, Moved, Name, Op, Paths, Place, RefChange, Site, StashOp, Target, Worktree,
 };
 use crate::os::files::canonical;
 use crate::policy::Source;
-use crate::repo::{OWN_GIT, RefLine, locate};
+use crate::repo::{BranchSpeller, OWN_GIT, RefLine, locate};
 use crate::store::{Note, State};
 
 /// Each run reads what the runs before it have noted, until a holder of the lock takes that in. While no agent
@@ -50,7 +50,8 @@ pub fn transaction(input: &[u8], cwd: &Path) -> Result<Option<String>> {
     }
     let guard = Guard::open(here.common_dir())?;
     let mut txn = guard.peek()?;
-    let updates: Vec<Update> = lines.iter().filter_map(|line| txn.update(&here, line, &lines)).collect();
+    let speller = BranchSpeller::new(&guard.repo, &txn.ledger);
+    let updates: Vec<Update> = lines.iter().filter_map(|line| txn.update(&here, line, &lines, &speller)).collect();
     let calls = if updates.is_empty() { Vec::new() } else { txn.callers() };
 
     let (mut moves, mut refusal) = (Vec::new(), None);
@@ -89,18 +90,26 @@ pub fn transaction(input: &[u8], cwd: &Path) -> Result<Option<String>> {
 }
 
 impl Txn<'_> {
-    fn update(&self, here: &Worktree, line: &RefLine, all: &[RefLine]) -> Option<Update> {
+    /// Whether a worktree whose HEAD names `head` is on a branch. Another spelling takes none from another worktree.
+    fn is_on(&self, here: &Worktree, head: &Name, branch: &Name) -> bool {
+        let has_it = |site: &Site| site.worktree != *here && site.is_on(branch);
+        head == branch || (self.guard.repo.is_same_branch(head, branch) && !self.ledger.sites.iter().any(has_it))
+    }
+
+    fn update(&self, here: &Worktree, line: &RefLine, all: &[RefLine], speller: &BranchSpeller<'_>) -> Option<Update> {
         let repo = &self.guard.repo;
         let update = |at: &Worktree, moved, op, is_too_late| Some(Update { at: at.clone(), moved, op, is_too_late });
         if repo.is_idle(line) {
             return None;
         }
-        if let Some(name) = line.name.ref_branch() {
+        let full_name = repo.standard_ref(&line.name);
+        if let Some(typed) = full_name.ref_branch() {
+            let name = speller.spell(&typed);
             // Under reftable, a look at a ref would spawn git. The record is nearly always current.
             let old = line.old.or_else(|| (!repo.reftable).then(|| repo.tip(&name)).flatten());
             let is_checked_out = match self.ledger.site(here).filter(|_| repo.reftable) {
                 Some(site) => site.is_on(&name),
-                None => !here.is_bare() && repo.branch(here).as_ref() == Some(&name),
+                None => !here.is_bare() && repo.branch(here).is_some_and(|head| self.is_on(here, &head, &name)),
             };
             let op = match line.new {
                 Some(new) if is_checked_out => Op::Reset { to: Some(new.to_string()) },
@@ -109,7 +118,7 @@ impl Txn<'_> {
             };
             return update(here, Moved::Branch { name, old, new: line.new }, op, false);
         }
-        match &line.name[..] {
+        match &full_name[..] {
             // Which files went into it does not show here, and a commit hook may stash them all.
             b"refs/stash" if line.new.is_some() => update(
                 here,
@@ -122,6 +131,8 @@ impl Txn<'_> {
             b"ORIG_HEAD" => line
                 .new
                 .and_then(|_| update(here, Moved::Begun, Op::Integrate(Integration::Merge { commits: true }), false)),
+            // Such as `refs/Heads/x` where case counts.
+            name if name.to_ascii_lowercase().starts_with(b"refs/") => None,
             // Git reports a commit for HEAD as well as for its branch.
             _ if line.link.is_none()
                 && all.iter().any(|other| other.name.ref_branch().is_some() && other.new == line.new) =>
@@ -131,12 +142,14 @@ impl Txn<'_> {
             name => {
                 let other = match name.strip_suffix(b"/HEAD") {
                     Some(b"main-worktree") => Some(repo.primary()),
-                    Some(admin) => Some(locate::read_linked(&repo.common_dir.join(Name::new(admin).as_path()))?),
+                    Some(admin) => {
+                        Some(locate::read_linked(&canonical(&repo.common_dir.join(Name::new(admin).as_path())))?)
+                    }
                     None => None,
                 };
                 let at = other.as_ref().unwrap_or(here);
                 let (head, target) = match line.link.as_ref().and_then(Name::ref_branch) {
-                    Some(branch) => (Head::Branch(branch.clone()), Target::Branch(branch)),
+                    Some(branch) => (Head::Branch(branch.clone()), Target::Branch(speller.spell(&branch))),
                     None => (Head::Detached(line.new?), Target::Detached),
                 };
                 let is_commit = line.link.is_none()

@@ -148,7 +148,8 @@ impl Txn<'_> {
         for record in moved {
             let (site, name) = (&self.ledger.sites[at], &record.name);
             let new = tips.branches.get(name).copied();
-            let is_checked_out = site.is_on(name) || tips.head.as_ref().and_then(Head::branch) == Some(name);
+            let is_it = |other: &Name| self.guard.repo.is_same_branch(name, other);
+            let is_checked_out = site.is_on(name) || tips.head.as_ref().and_then(Head::branch).is_some_and(is_it);
             let declared = active
                 .iter()
                 .rfind(|touch| touch.restores || touch.branches.contains(name) || (touch.head && is_checked_out));
@@ -251,7 +252,8 @@ impl Txn<'_> {
                 .and_then(Head::branch)
                 .cloned()
                 .or_else(|| self.guard.repo.rebased_branch(&site.worktree))
-                .is_some_and(|name| site.is_on(&name))
+                .zip(site.branch.as_ref())
+                .is_some_and(|(new, old)| self.guard.repo.is_same_branch(&new, old))
         };
         let by = match (seen.map(|seen| (seen.by, seen.foreign)), declared) {
             (Some((Some((by, _)), true)), _) => {
@@ -282,6 +284,9 @@ impl Txn<'_> {
 
     /// Record HEAD, and the branch that the holders own by it.
     pub fn record_head(&mut self, at: usize, tips: &Tips) {
+        if let Some(Head::Branch(name)) = &tips.head {
+            self.adopt_spelling(at, name);
+        }
         let (repo, site) = (&self.guard.repo, &mut self.ledger.sites[at]);
         site.branch = match &tips.head {
             Some(Head::Branch(name)) => Some(name.clone()),
@@ -295,6 +300,24 @@ impl Txn<'_> {
             site.watch(&name, tips.branches.get(&name).copied().or_else(|| repo.tip(&name)));
             if self.ledger.is_held(&self.ledger.sites[at]) {
                 self.withdraw(&name, at);
+            }
+        }
+    }
+
+    /// Rename the records of a branch to what the HEAD of a worktree calls it, so that no branch is on record twice.
+    fn adopt_spelling(&mut self, at: usize, name: &Name) {
+        let repo = &self.guard.repo;
+        if !repo.folds_refs() {
+            return;
+        }
+        for (index, site) in self.ledger.sites.iter_mut().enumerate() {
+            let is_it = |other: &Name| repo.is_same_branch(name, other);
+            // Another worktree that is on the branch goes by its own HEAD.
+            if index != at && site.head.as_ref().and_then(Head::branch).is_some_and(is_it) {
+                continue;
+            }
+            for old in site.branch_names_mut().filter(|old| is_it(old)) {
+                old.clone_from(name);
             }
         }
     }
