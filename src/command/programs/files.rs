@@ -8,7 +8,8 @@ use crate::command::text::{BELOW, HOLE, Text, basename, dirname, is_known};
 
 pub const COPY: Spec = "t|target-directory= T|no-target-directory S|suffix= n|no-clobber no-dereference s|symbolic \
     f|force r|R|recursive a|archive parents h";
-pub const INSTALL: Spec = "t|target-directory= T|no-target-directory S|suffix= m|mode= o|owner= g|group= d|directory";
+pub const INSTALL: Spec = "t|target-directory= T|no-target-directory S|suffix= m|mode= o|owner= g|group= \
+    d|directory B= f=";
 pub const RSYNC: Spec = "n|dry-run list-only del|delete delete-before delete-during delete-delay delete-after \
     delete-excluded remove-source-files exclude= exclude-from= include= include-from= f|filter= files-from= e|rsh= \
     chmod= chown= link-dest= backup-dir= log-file= max-size= min-size= timeout= bwlimit= T|temp-dir= R|relative h";
@@ -62,7 +63,21 @@ pub fn mv(shell: &mut Shell, args: &Args) {
     }
 }
 
+/// BSD's `cp -R dir/ target` copies what is in `dir`, and GNU's the directory itself. Either may be on `PATH`.
 pub fn cp(shell: &mut Shell, args: &Args) {
+    let may_be_bsd = args.any("recursive archive") && !args.any("target-directory no-target-directory parents");
+    if let Some((target, sources)) = args.operands.split_last()
+        && may_be_bsd
+        && shell.presence(target) == Presence::Directory
+    {
+        for source in sources.iter().filter(|source| source.ends_with('/') && basename(source) != ".") {
+            copy(shell, source, target, Effect::Write { replaces: !args.has("no-clobber") });
+        }
+    }
+    gnu_cp(shell, args);
+}
+
+pub fn gnu_cp(shell: &mut Shell, args: &Args) {
     for (source, name) in transfers(shell, args) {
         copy(shell, &source, &name, Effect::Write { replaces: !args.has("no-clobber") });
     }
@@ -93,7 +108,7 @@ pub fn install(shell: &mut Shell, args: &Args) {
     if args.has("directory") {
         mkdir(shell, &args.operands);
     } else {
-        cp(shell, args);
+        gnu_cp(shell, args);
     }
 }
 
@@ -101,8 +116,8 @@ pub fn ln(shell: &mut Shell, args: &Args) {
     let is_link = |path: &Text| shell.spot(path).is_some_and(|spot| !shell.machine.is_real_directory(&spot));
     let links = match args.operands.as_slice() {
         [source] if !args.has("target-directory") => vec![(source.clone(), basename(source).into())],
-        // For `ln`, `-n` means that a link to a directory is replaced, not entered.
-        [source, name] if args.any("no-clobber no-dereference") && is_link(name) => {
+        // For `ln`, `-n` and BSD's `-h` mean that a link to a directory is replaced, not entered.
+        [source, name] if args.any("no-clobber no-dereference h") && is_link(name) => {
             vec![(source.clone(), name.clone())]
         }
         _ => transfers(shell, args),

@@ -69,7 +69,7 @@ impl<'a> Search<'a> {
                 }
                 "-print0" => search.print0 = true,
                 "-printf" | "-ls" => (search.formats, search.selective) = (true, true),
-                other => search.selective |= !is_among(other, "-print -depth -prune -xdev -mount -a -and"),
+                other => search.selective |= !is_among(other, "-print -depth -d -prune -xdev -mount -a -and"),
             }
             previous = word;
         }
@@ -113,17 +113,34 @@ impl<'a> Search<'a> {
     }
 }
 
-pub fn find(shell: &mut Shell, _: &str, words: &[Text]) -> Status {
-    let words = &words[words.iter().take_while(|word| is_among(word, "-H -L -P -E -x")).count()..];
-    let (roots, expression) =
+/// The roots and the expression, without the options that GNU's or BSD's `find` takes before them.
+fn split_roots(mut words: &[Text]) -> (Vec<Text>, &[Text]) {
+    let mut roots = Vec::new();
+    while let Some(letters) = words.first().and_then(|word| word.strip_prefix('-')) {
+        words = match (letters.trim_start_matches(['H', 'L', 'P', 'E', 'X', 'd', 's', 'x']), &words[1..]) {
+            ("" | "-" | "O0" | "O1" | "O2" | "O3", rest) | ("D", [_, rest @ ..]) => rest,
+            ("f", [root, rest @ ..]) => {
+                roots.push(root.clone());
+                rest
+            }
+            _ => break,
+        };
+    }
+    let (named, expression) =
         words.split_at(words.iter().take_while(|word| !word.starts_with(['-', '(', '!'])).count());
+    roots.extend_from_slice(named);
+    (roots, expression)
+}
+
+pub fn find(shell: &mut Shell, _: &str, words: &[Text]) -> Status {
+    let (roots, expression) = split_roots(words);
     let search = Search::parse(expression);
     if search.actions.is_empty() && (!shell.is_heard() || search.formats) {
         return super::unheard(shell);
     }
     let here = [Text::from(".")];
     let mut found = Vec::new();
-    for_each(shell, if roots.is_empty() { &here } else { roots }, |shell, root| {
+    for_each(shell, if roots.is_empty() { &here[..] } else { &roots }, |shell, root| {
         match shell.budget.words(expression.len()) {
             true => found.extend(search.results(shell, root)),
             false => found.push(Text::unknown()),

@@ -19,7 +19,7 @@ use super::shell::{Shell, Status};
 use super::text::{Text, basename, is_among, is_known};
 
 /// Programs that change no file, or none that a lease covers: directories alone are not tracked.
-const READERS: &str = "ack ag apropos arch b2sum b3sum base32 base64 bat bc bindkey cal cksum clear cloc cmp col \
+const READERS: &str = "ack ag apropos b2sum b3sum base32 bat bc bindkey cal cksum clear cloc cmp col \
     colordiff column comm compgen cut date dc delta df diff diff3 diffstat difft dig dirs du egrep exa expand expr \
     eza factor fgrep file fmt fold free fzf getconf getent groups hd head help hexdump history host hostname id info \
     jobs join jq kill less locale locate logname look lsb_release lscpu lsof man md5 md5sum more netstat nl nm nproc \
@@ -61,6 +61,7 @@ fn lookup(name: &str) -> Option<Program> {
 
         "sh" | "bash" | "zsh" | "dash" | "ash" | "ksh" => Runs(wrappers::shell),
         "env" | "sudo" | "doas" => Runs(wrappers::env),
+        "arch" => Runs(wrappers::arch),
         "xargs" => Runs(wrappers::xargs),
         "find" | "gfind" => Runs(find::find),
         "fd" | "fdfind" => Acts("x|exec X|exec-batch e= t= d= E=", find::fd),
@@ -73,24 +74,26 @@ fn lookup(name: &str) -> Option<Program> {
             Acts("", |shell, args| effect::touch_all(shell, &args.operands, Effect::Delete))
         }
         "mv" | "gmv" => Acts(files::COPY, files::mv),
-        "cp" | "gcp" => Acts(files::COPY, files::cp),
+        "cp" => Acts(files::COPY, files::cp),
+        "gcp" => Acts(files::COPY, files::gnu_cp),
         "ln" => Acts(files::COPY, files::ln),
         "install" => Acts(files::INSTALL, files::install),
         "rsync" => Acts(files::RSYNC, files::rsync),
         "tee" | "sponge" => Acts("a|append", files::tee),
-        "touch" => Acts("d|date= r|reference= t=", files::create),
+        "touch" => Acts("d|date= r|reference= t= A=", files::create),
         "truncate" | "shred" => Acts("s|size= r|reference= n|iterations=", files::tee),
         "chmod" | "chown" | "chgrp" => Acts("reference= R|recursive c f v h H L P", files::chmod),
         "dd" => Acts("", files::dd),
         "tar" | "gtar" | "bsdtar" => Runs(rewrite::tar),
         "unzip" => Acts("d= P= l p t v Z c", rewrite::unzip),
         "gzip" | "bzip2" | "xz" | "gunzip" | "bunzip2" | "unxz" => Acts(rewrite::COMPRESS, rewrite::compress),
-        "sed" | "gsed" => Acts("i|in-place? e|expression= f|file= l|line-length= follow-symlinks", rewrite::sed),
+        "sed" | "gsed" => Acts("I|i|in-place? e|expression= f|file= l|line-length= follow-symlinks", rewrite::sed),
         "awk" | "gawk" | "mawk" | "nawk" => Acts("+i|include= f|file= v|assign= F|field-separator=", rewrite::awk),
         "yq" => Acts("i|inplace o|output-format= p|input-format= I|indent=", rewrite::yq),
         "sd" => Acts("p|preview f|flags= n|max-replacements=", rewrite::sd),
         "dos2unix" | "unix2dos" => Acts("i|info?", rewrite::convert),
         "sort" | "shuf" | "iconv" => Acts("o|output= k= t= S= T= h", rewrite::output),
+        "base64" => Acts("o|output=", rewrite::base64),
         "uniq" => Acts("f= s= w=", |shell, args| effect::touch_all(shell, args.after(1), Effect::REPLACE)),
         "curl" => Acts(rewrite::CURL, rewrite::curl),
         "wget" => Acts("O|output-document= P|directory-prefix= spider", rewrite::wget),

@@ -51,9 +51,12 @@ pub fn interpreter(shell: &mut Shell, _: &str, words: &[Text]) -> Status {
 
 pub fn sed(shell: &mut Shell, args: &Args) {
     if args.has("in-place") {
-        // BSD's `-i` takes its suffix as the next word.
-        let has_suffix = args.operand(0).is_some_and(|word| is_among(word, ".bak .orig .tmp") || word.is_empty());
-        let skipped = usize::from(has_suffix) + usize::from(!args.any("expression file"));
+        // BSD's `-i` and `-I` take their suffix as the next word. No script starts with a dot, but a file may.
+        let script_is_operand = !args.any("expression file");
+        let is_suffix = |word: &str| {
+            word.is_empty() || is_among(word, ".bak .orig .tmp") || (script_is_operand && word.starts_with('.'))
+        };
+        let skipped = usize::from(args.operand(0).is_some_and(is_suffix)) + usize::from(script_is_operand);
         touch_all(shell, args.after(skipped), if args.has("follow-symlinks") { Effect::CHANGE } else { IN_PLACE });
     }
 }
@@ -89,6 +92,13 @@ pub fn convert(shell: &mut Shell, args: &Args) {
 
 pub fn output(shell: &mut Shell, args: &Args) {
     for path in args.values("output") {
+        touch(shell, path, Effect::REPLACE);
+    }
+}
+
+/// Only BSD's can write a file.
+pub fn base64(shell: &mut Shell, args: &Args) {
+    if let Some(path) = args.value("output").filter(|path| path.as_str() != "-") {
         touch(shell, path, Effect::REPLACE);
     }
 }

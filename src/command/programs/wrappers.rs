@@ -11,7 +11,8 @@ use crate::command::text::{Text, is_among, unescape};
 const WRAPPERS: &[(&str, Spec, usize)] = &[
     ("timeout gtimeout", "+s|signal= k|kill-after=", 1),
     ("nice ionice", "+n|adjustment= c|class=", 0),
-    ("nohup setsid unbuffer chronic busybox xcrun command", "+", 0),
+    ("nohup setsid unbuffer chronic busybox command", "+", 0),
+    ("xcrun", "+sdk= toolchain=", 0),
     ("stdbuf", "+i|input= o|output= e|error=", 0),
     ("time", "+f|format= o|output=", 0),
     ("caffeinate", "+t= w=", 0),
@@ -104,6 +105,31 @@ pub fn env(shell: &mut Shell, name: &str, words: &[Text]) -> Status {
     })
 }
 
+/// On macOS it runs a program as `env` does, for some processor. With no program, like GNU's, it only prints.
+pub fn arch(shell: &mut Shell, _: &str, mut words: &[Text]) -> Status {
+    let (mut options, mut assignments) = (Vec::new(), Vec::new());
+    while let Some(option) = words.first().filter(|first| first.starts_with('-')) {
+        words = match (option.as_str(), &words[1..]) {
+            ("-h" | "--help" | "--version", _) => return unheard(shell),
+            ("-arch", [_, rest @ ..]) => rest,
+            ("-c", rest) => {
+                options.push("-i".into());
+                rest
+            }
+            ("-d", [name, rest @ ..]) => {
+                options.extend(["-u".into(), name.clone()]);
+                rest
+            }
+            ("-e", [assignment, rest @ ..]) => {
+                assignments.push(assignment.clone());
+                rest
+            }
+            (_, rest) => rest,
+        };
+    }
+    env(shell, "env", &[&options, &assignments, words].concat())
+}
+
 /// Run `script "$@"` in a new shell, as git does with an alias.
 pub fn with_arguments(shell: &mut Shell, script: &str, words: &[Text]) -> Status {
     let script = if words.is_empty() { script.into() } else { format!("{script} \"$@\"") };
@@ -173,7 +199,7 @@ pub fn for_each<T>(shell: &mut Shell, items: impl IntoIterator<Item = T>, mut bo
 
 pub fn xargs(shell: &mut Shell, _: &str, words: &[Text]) -> Status {
     let spec = "+0|null d|delimiter= I= i|replace? J= n|max-args= L|max-lines= P|max-procs= s|max-chars= E= \
-        a|arg-file= r|no-run-if-empty";
+        R= S= a|arg-file= r|no-run-if-empty";
     let args = Args::parse(spec, words);
     if args.help || args.operands.is_empty() {
         return unheard(shell);
@@ -181,8 +207,7 @@ pub fn xargs(shell: &mut Shell, _: &str, words: &[Text]) -> Status {
     let input = if args.has("arg-file") { Text::unknown() } else { shell.take_input() };
     shell.state.input = Input::new(Text::default());
     let default = Text::from("{}");
-    let placeholder =
-        args.value("I").or(args.value("J")).or(args.value("replace")).or(args.has("replace").then_some(&default));
+    let placeholder = args.value("I").or(args.value("replace")).or(args.has("replace").then_some(&default));
     let delimiter = args.value("delimiter").map(|text| unescape(text));
     let items = match delimiter.as_deref().or(args.has("null").then_some("\0")) {
         _ if !shell.budget.words(input.split(['\0', '\n', ' ']).count()) => vec![Text::unknown().chars],
@@ -192,12 +217,17 @@ pub fn xargs(shell: &mut Shell, _: &str, words: &[Text]) -> Status {
     };
     let items: Vec<_> = items.into_iter().filter(|item| !item.is_empty()).map(|item| input.with(item)).collect();
     let batch = args.value("max-args").or(args.value("max-lines")).and_then(|count| count.parse().ok());
+    // BSD's `-J` names the one word in whose place the items go, where they would else come last.
+    let marked =
+        args.after(1).iter().position(|word| args.value("J").is_some_and(|mark| mark.as_str() == word.as_str()));
+    let (before, after) =
+        marked.map_or((&args.operands[..], &[][..]), |at| (&args.operands[..=at], args.after(at + 2)));
     match placeholder {
         Some(placeholder) => {
             for_each(shell, &items, |shell, item| substitute(shell, &args.operands, placeholder, item))
         }
         None => for_each(shell, items.chunks(batch.unwrap_or(usize::MAX).max(1)), |shell, items| {
-            let words = [&args.operands, items].concat();
+            let words = [before, items, after].concat();
             if shell.budget.words(args.operands.len()) {
                 shell.spawn(&words)
             } else {

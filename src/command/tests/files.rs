@@ -55,6 +55,39 @@ fn programs_that_change_files() {
 }
 
 #[test]
+fn bsds_options_are_read_beside_gnus() {
+    check(&[
+        ("arch; arch --help; arch -arm64", ""),
+        ("arch -arm64 rm @B/app.txt", "b Delete[app.txt]"),
+        ("arch -arch arm64e -c -d X -e TO=@B sh -c 'rm $TO/app.txt'", "b Delete[app.txt]"),
+        ("arch -x86_64 make", ". Run"),
+        ("xcrun --sdk macosx rm @B/app.txt", "b Delete[app.txt]"),
+        ("base64 -i app.txt -o @B/app.txt; base64 -D --output=x", "b Replace[app.txt]; . Replace[x]"),
+        ("base64 -di @B/app.txt; base64 -w0 @B/app.txt; base64 -i @B/app.txt -o -", ""),
+        ("cp -R lib/ @B", "b Replace[util.txt lib/util.txt]"),
+        ("cp -R lib @B", "b Replace[lib/util.txt]"),
+        ("gcp -R lib/ @B", "b Replace[lib/util.txt]"),
+        ("cp -Rt @B lib/", "b Replace[lib/util.txt]"),
+        ("cp -a @B/lib/ new", ". Replace[new]"),
+        ("find -s @B -name '*.txt' -delete", "b Delete[*.txt]"),
+        ("find -X -dsx -- @B -name '*.txt' -delete", "b Delete[*.txt]"),
+        ("find -Ef @B lib -name '*.txt' -delete", "b Delete[*.txt]; . Delete[lib/*.txt]"),
+        ("find -O2 -D stat @B -d -name '*.txt' -delete", "b Delete[*.txt]"),
+        ("find -d -name '*.o' -delete; find -s @B", ". Delete[*.o]"),
+        ("install -B .old -f uchg app.txt @B/x", "b Replace[x]"),
+        ("ln -sfh /tmp link", ". Replace[link]"),
+        ("sed -I '' s/a/b/ @B/app.txt", "b Write[app.txt]"),
+        ("sed -I.old -e s/a/b/ @B/app.txt", "b Write[app.txt]"),
+        ("sed -i .old s/a/b/ @B/app.txt", "b Write[app.txt]"),
+        ("sed -i -e s/a/b/ .env", ". Write[.env]"),
+        ("touch -A 01 @B/app.txt", ""),
+        ("echo @B/app.txt | xargs -S 4096 -R 2 -I{} rm {}", "b Delete[app.txt]"),
+        ("echo app.txt notes.md | xargs -J % cp % @B/lib", "b Replace[lib/app.txt lib/notes.md]"),
+        ("echo @B/app.txt | xargs -J % rm", "b Delete[app.txt]"),
+    ]);
+}
+
+#[test]
 fn edits_follow_symlinks_unless_they_remove() {
     let act = |path, removes| describe(&edit(Path::new(path), removes, true, &start(), &Fake::new(&[])));
     assert_eq!(act("lib/new", false), ". Replace[lib/new]");
