@@ -145,16 +145,16 @@ fn git_and_agents_work_on_when_the_binary_is_gone_or_crashes() {
 #[test]
 fn odd_names_stay_text() {
     let stage = guarded();
-    stage.person(
-        r#"git worktree add -q -b 'x/$(touch${IFS}pwned);`id`' $'../it\'s \e[31m\n"odd"' && git branch $'caf\xe9'"#,
-    );
+    let odd = if names_may_be_any_bytes() { r"\351" } else { r"\303\251" };
+    stage.person(r#"git worktree add -q -b 'x/$(touch${IFS}pwned);`id`' $'../it\'s \e[31m\n"odd"'"#);
+    stage.person(&format!("git branch $'caf{odd}'"));
     let tree = stage.root.join("it's \x1b[31m\n\"odd\"");
     let (owner, other) = (Actor::start(&stage, &tree, "owner").unwrap(), stage.session("y"));
-    owner.ok("git lease take $'caf\\xe9' && echo x > $'\\e[2J\\xff'");
+    owner.ok(&format!(r"git lease take $'caf{odd}' && echo x > $'\e[2J{odd}'"));
     let denial = owner.at(&other.cwd).refused("git commit -m x", "drift").text;
     let advised = denial.split_once("with `").unwrap().1.split_once(" &&`").unwrap().0;
     owner.at(&other.cwd).ok(&format!("{advised} && git commit -q --allow-empty -m home"));
-    let refusal = other.refused(&stage.script("git branch -D \"$(printf 'caf\\351')\""), "foreign-ref").text;
+    let refusal = other.refused(&stage.script(&format!("git branch -D \"$(printf 'caf{odd}')\"")), "foreign-ref").text;
     stage.settle();
     let printed = [denial, refusal, stage.person("git lease status; git lease log; git lease status --json")].concat();
     assert!(!printed.contains('\x1b') && stage.person("find .. -name pwned").is_empty(), "{printed}");

@@ -10,8 +10,8 @@ fn pick<'a>(rng: &mut Rng, choices: &[&'a str]) -> &'a str {
 
 /// Any change that an agent might make to its own worktree. Some fail, which leaves other states.
 fn own_work(rng: &mut Rng) -> String {
-    let path =
-        pick(rng, &["app.txt", "lib/util.txt", "new.txt", "'with space'", "deep/er/file", "./-dash", "$'\\xff\\n'"]);
+    let odd = if names_may_be_any_bytes() { r"$'\xff\n'" } else { r"$'\xc3\xbf\n'" };
+    let path = pick(rng, &["app.txt", "lib/util.txt", "new.txt", "'with space'", "deep/er/file", "./-dash", odd]);
     let work = pick(
         rng,
         &[

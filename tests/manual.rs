@@ -41,8 +41,8 @@ fn every_command_flag_setting_and_rule_is_documented() {
             .lines()
             .find(|line| line.starts_with(&format!("## `git lease {command}")))
             .unwrap_or_else(|| panic!("{command}"));
-        let flags = stage
-            .person(&format!("git lease {command} -h | grep -o -e '^ *\\(-., \\)\\?--[a-z-]*' | grep -o -e '--.*'"));
+        let flags =
+            stage.person(&format!("git lease {command} -h | grep -oE '^ *(-., )?--[a-z-]*' | grep -o -e '--.*'"));
         assert!(flags.lines().all(|flag| flag == "--help" || usage.contains(flag)), "{usage} lacks one of {flags}");
     }
     let source = [include_str!("../src/repo/config.rs"), include_str!("../src/clients/install.rs")].concat();

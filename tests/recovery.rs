@@ -286,7 +286,7 @@ fn what_is_skipped_is_said() {
     let stage = guarded();
     stage.person("git config lease.maxFileSize 1k && git config lease.exclude '*.key'");
     let agent = stage.session("x");
-    agent.ok("head -c 5000 /dev/zero > big.bin && echo k > lib/id.key && echo s > small.txt && git init -q nested");
+    agent.ok("git init -q nested && head -c 5000 /dev/zero > big.bin && echo k > lib/id.key && echo s > small.txt");
     stage.settle();
     let log: Value = serde_json::from_str(&stage.person("git lease log --json small.txt")).unwrap();
     let shown = stage.person(&format!("git lease show {}", log[0]["id"].as_str().unwrap()));
@@ -311,7 +311,7 @@ fn snapshots_are_private_and_gc_purges_a_secret() {
         )
     };
     assert_eq!(stored(), "1");
-    assert_eq!(stage.person("git cat-file --batch-all-objects --batch | grep -ac hunter2; grep -rlE 'hunter2|reworded' .git/lease --exclude-dir=snapshots; find .git/lease -perm /077; :"), "0");
+    assert_eq!(stage.person("git cat-file --batch-all-objects --batch | grep -ac hunter2; grep -rlE 'hunter2|reworded' .git/lease --exclude-dir=snapshots; for bit in 040 020 010 004 002 001; do find .git/lease -perm -$bit; done; :"), "0");
     stage.person_in(&pair.a.cwd, "git config lease.exclude secret.env && git lease gc -- secret.env");
     assert_eq!(stored(), "0");
     let before = pair.of_b();

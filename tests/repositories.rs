@@ -59,7 +59,7 @@ fn odd_histories_come_back_after_a_prune() {
         stage.settle();
         let before = pair.of_b();
         stage.person(
-            &pair.fill("GIT worktree remove -ff @B && GIT branch -qD b && git replace -l | xargs -r git replace -d"),
+            &pair.fill("GIT worktree remove -ff @B && GIT branch -qD b && for id in $(git replace -l); do git replace -d $id; done"),
         );
         stage.person("GIT reflog expire --expire=now --all && GIT gc -q --prune=now && git lease restore");
         assert_eq!(pair.of_b(), before);

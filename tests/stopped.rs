@@ -183,9 +183,10 @@ fn a_path_is_guarded_whatever_its_name() {
     for name in ["app/[id]/page.tsx", "what?.md", "*.txt"] {
         assert!(pair.a.write(pair.b.cwd.join(name), "x").unwrap().refused, "{name}");
     }
-    stage.person(&pair.fill(r"ln -s @B $'../caf\351' && ln -s @B ../é"));
-    for link in [r"$'caf\351'", r"$'\xc3\xa9'", "caf*"] {
+    let odd = if names_may_be_any_bytes() { r"$'caf\351'" } else { r"$'caf\303\251'" };
+    stage.person(&pair.fill(&format!("ln -s @B ../{odd} && ln -s @B ../é")));
+    for link in [odd, r"$'\xc3\xa9'", "caf*"] {
         pair.a.refused(&pair.fill(&format!("git -C @M/../{link} restore .")), "foreign-worktree");
     }
-    pair.a.ok(&pair.fill("find @B -name '*.orig' -exec sed -i s/a/b/ {} +"));
+    pair.a.ok(&pair.fill("find @B -name '*.orig' -exec sed -i.bak s/a/b/ {} +"));
 }

@@ -1,6 +1,8 @@
 //! What the tests share: a guarded repository, two agents in it, and checks on both.
 
 use std::collections::BTreeMap;
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -30,6 +32,12 @@ pub fn guarded() -> Stage {
 /// How much of a long test to run. `GIT_LEASE_TEST_<NAME>` raises it for a full run.
 pub fn amount(name: &str, usual: u64) -> u64 {
     std::env::var(format!("GIT_LEASE_TEST_{name}")).map_or(usual, |value| value.parse().unwrap())
+}
+
+/// Whether a file's name may be any bytes. On APFS it must be UTF-8.
+pub fn names_may_be_any_bytes() -> bool {
+    let dir = tempfile::tempdir().unwrap();
+    std::fs::write(dir.path().join(OsStr::from_bytes(b"caf\xe9")), "").is_ok()
 }
 
 pub type Picture = BTreeMap<String, String>;
