@@ -23,6 +23,7 @@ mod recovery;
 mod repositories;
 mod sandboxes;
 mod shared_server;
+mod spellings;
 mod stopped;
 mod stored;
 mod support;
