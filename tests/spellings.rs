@@ -74,9 +74,13 @@ fn gits_hook_guards_a_branch_in_any_spelling() {
     let stage = guarded_as_on_a_mac();
     let pair = pair_with_branches(&stage);
     let before = branches_of_b(&pair);
-    for script in
-        ["git update-ref refs/heads/Fix/Proj-7 HEAD", "git branch -D SPARE", "git branch -f E\u{301}TE\u{301} a"]
-    {
+    for script in [
+        "git update-ref refs/heads/Fix/Proj-7 HEAD",
+        "git update-ref refs/Heads/spare HEAD",
+        "git lease take Spare",
+        "git branch -D SPARE",
+        "git branch -f E\u{301}TE\u{301} a",
+    ] {
         assert_refused_if(branches_fold(&stage), &pair.a, &stage.script(script), "foreign-ref");
     }
     assert_eq!(branches_of_b(&pair), before);

@@ -10,7 +10,7 @@ use super::output::say;
 use crate::guard::Holding;
 use crate::model::{Name, shown};
 use crate::os::files::canonical;
-use crate::repo::locate;
+use crate::repo::{BranchSpeller, locate};
 
 #[derive(clap::Args)]
 pub struct TakeArgs {
@@ -56,7 +56,9 @@ fn name(holding: &Holding) -> String {
 /// A worktree's path, else a branch, else the last part of a worktree's path.
 fn holding(here: &Here, typed: &OsStr) -> Result<Holding> {
     let (repo, path, branch) = (&here.guard.repo, canonical(&here.dir.join(typed)), Name::new(typed.as_bytes()));
-    let held = here.guard.ledger()?.sites.into_iter().map(|site| site.worktree);
+    let ledger = here.guard.ledger()?;
+    let branch = BranchSpeller::new(repo, &ledger).spell(&branch);
+    let held = ledger.sites.into_iter().map(|site| site.worktree);
     let worktrees: Vec<_> = locate::all(&repo.common_dir).chain(held).filter(|worktree| !worktree.is_bare()).collect();
     if let Some(worktree) = worktrees.iter().find(|worktree| worktree.top == path) {
         Ok(Holding::Worktree(worktree.clone()))

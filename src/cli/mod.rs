@@ -128,6 +128,7 @@ impl Here {
             .relative(&full)
             .filter(|_| typed.is_relative())
             .or_else(|| worktree_around(&full)?.relative(&full))
+            .map(|path| self.guard.repo.precomposed(&path))
     }
 
     fn paths(&self, typed: &[PathBuf]) -> Result<Option<Paths>> {
