@@ -130,3 +130,26 @@ fn copilots_leases_survive_its_clear_and_end_with_its_exit() {
     stage.settle();
     assert!(!stage.person("ls .git/hooks; cat .git/config").contains("reference-transaction"));
 }
+
+#[test]
+fn a_command_is_read_as_its_clients_shell_reads_it() {
+    let stage = guarded();
+    let (_pair, own) = (Pair::new(&stage), stage.add_worktree("own").unwrap());
+    // Only bash splits the value into two paths.
+    let input = json!({ "command": "FILES='a.txt ../b/notes.txt'; rm $FILES" });
+    for (client, event, tool, variables, splits) in [
+        ("gemini", "BeforeTool", "run_shell_command", "SHELL=/bin/zsh", true),
+        ("copilot", "PreToolUse", "Bash", "SHELL=/bin/zsh", true),
+        ("opencode", "PreToolUse", "bash", "SHELL=/bin/zsh", false),
+        ("opencode", "PreToolUse", "bash", "SHELL=/bin/bash", true),
+        ("claude", "PreToolUse", "Bash", "SHELL=/bin/zsh", false),
+        ("claude", "PreToolUse", "Bash", "SHELL=/bin/zsh CLAUDE_CODE_SHELL=/bin/bash", true),
+    ] {
+        let payload =
+            json!({ "hook_event_name": event, "session_id": "s", "cwd": own, "tool_name": tool, "tool_input": input });
+        let mut hook = stage.command("env", &own);
+        let answer =
+            finish(hook.args(variables.split(' ')).args([GUARD, "hook", client]), payload.to_string().as_bytes());
+        assert_eq!(answer.unwrap().text.contains("rule: foreign-worktree"), splits, "{client}, {variables}");
+    }
+}

@@ -10,6 +10,7 @@ use super::payload::{Payload, nested_reply};
 use super::{Client, bare_event, own_dir, user_dir};
 use crate::model::{Caller, Event, Happening, Outcome, Reply, Tool};
 use crate::os::files::canonical;
+use crate::os::shells;
 
 pub struct Codex;
 
@@ -27,7 +28,9 @@ impl Client for Codex {
         }
         let (name, input) = (payload.text("tool_name")?, payload.object("tool_input"));
         let tool = match name.as_str() {
-            "Bash" => Tool::Shell(input.text("command")?),
+            "Bash" => {
+                Tool::Shell { command: input.text("command")?, dialect: shells::of_login().unwrap_or(shells::USUAL) }
+            }
             "apply_patch" => Tool::Patch(input.text("command")?),
             _ => payload.other_tool(name),
         };

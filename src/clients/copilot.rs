@@ -9,7 +9,7 @@ use super::manifest::{Entries, manifest, shell_command};
 use super::payload::{Payload, nested_reply};
 use super::settings::Switch;
 use super::{Client, bare_event, user_dir};
-use crate::model::{Event, Happening, Origin, Outcome, Reply, Tool};
+use crate::model::{Dialect, Event, Happening, Origin, Outcome, Reply, Tool};
 
 pub struct Copilot;
 
@@ -28,7 +28,8 @@ impl Client for Copilot {
         }
         let (name, input) = (payload.text("tool_name")?, payload.object("tool_input"));
         let tool = match name.as_str() {
-            "Bash" => Tool::Shell(input.text("command")?),
+            // Whatever the user's shell is.
+            "Bash" => Tool::Shell { command: input.text("command")?, dialect: Dialect::Bash },
             // Its `str_replace_editor` is reported as an edit, whatever it does.
             "Edit" if input.is("command", "view") => return Ok(None),
             "Write" | "Edit" if input.has("path") => {

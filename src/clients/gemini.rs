@@ -9,7 +9,7 @@ use super::manifest::{Entries, manifest, shell_command};
 use super::payload::{Payload, nested_reply};
 use super::settings::Switch;
 use super::{Client, bare_event, user_dir};
-use crate::model::{Event, Happening, Outcome, Reply, Tool};
+use crate::model::{Dialect, Event, Happening, Outcome, Reply, Tool};
 
 pub struct Gemini;
 
@@ -31,7 +31,10 @@ impl Client for Gemini {
         }
         let (name, input) = (payload.text("tool_name")?, payload.object("tool_input"));
         let (tool, dir) = match name.as_str() {
-            "run_shell_command" => (Tool::Shell(input.text("command")?), input.path("dir_path").ok()),
+            // Whatever the user's shell is.
+            "run_shell_command" => {
+                (Tool::Shell { command: input.text("command")?, dialect: Dialect::Bash }, input.path("dir_path").ok())
+            }
             "write_file" | "replace" => {
                 (Tool::Edit { path: input.path("file_path")?, replaces: name == "write_file" }, None)
             }

@@ -9,6 +9,7 @@ use super::manifest::Entries;
 use super::payload::Payload;
 use super::{Client, bare_event, user_dir};
 use crate::model::{Event, Happening, Origin, Outcome, Reply, Tool};
+use crate::os::shells;
 
 pub struct OpenCode;
 
@@ -23,7 +24,10 @@ impl Client for OpenCode {
         }
         let (name, input) = (payload.text("tool_name")?, payload.object("tool_input"));
         let (tool, dir) = match name.as_str() {
-            "bash" => (Tool::Shell(input.text("command")?), input.path("workdir").ok()),
+            "bash" => {
+                let dialect = shells::in_variable("SHELL").unwrap_or(shells::USUAL);
+                (Tool::Shell { command: input.text("command")?, dialect }, input.path("workdir").ok())
+            }
             "write" | "edit" | "multiedit" => {
                 (Tool::Edit { path: input.path("filePath")?, replaces: name == "write" }, None)
             }

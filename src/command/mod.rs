@@ -24,6 +24,7 @@ pub use world::{FileKind, World};
 
 use self::machine::{Machine, Spot};
 use self::shell::Shell;
+pub use crate::model::Dialect;
 use crate::model::{Act, Op, Worktree};
 
 /// Work out what a shell command would do. Whatever cannot be worked out is an [`Op::Run`].
@@ -40,12 +41,6 @@ pub fn edit(path: &Path, removes: bool, replaces: bool, start: &Start, world: &d
     let spot = Spot { path: start.dir.join(path), derived: path.is_relative() && !start.named };
     let (site, paths) = machine.locate(&if removes { machine.entry(&spot) } else { machine.canonical(&spot) });
     site.act(if removes { Op::Delete { paths } } else { Op::Write { paths, replaces } })
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Dialect {
-    Bash,
-    Zsh,
 }
 
 /// Where a call starts.

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 
 use super::{Machine, Wiring, outermost};
-use crate::command::{self, Dialect, Ends, Limit, Reading, Start, Step, World};
+use crate::command::{self, Ends, Limit, Reading, Start, Step, World};
 use crate::model::{Act, Discard, Name, Op, Paths, Place, RefChange, Tool, ToolCall, Went, Worktree};
 use crate::os::files;
 use crate::repo::locate;
@@ -36,7 +36,7 @@ impl Survey {
         };
         let single = |acts| Reading { steps: vec![Step { text: String::new(), acts }], ..Reading::default() };
         let Reading { mut steps, ends, added } = match &call.tool {
-            Tool::Shell(text) => command::read(text, dialect(), &start, machine)?,
+            Tool::Shell { command, dialect } => command::read(command, *dialect, &start, machine)?,
             Tool::Opaque => Reading { ends: Ends::Computed, ..single(vec![here(Op::Run { named: true })]) },
             Tool::Edit { path, replaces } => single(vec![edit(path, false, *replaces)]),
             Tool::Patch(text) => {
@@ -95,11 +95,6 @@ impl Survey {
     pub fn acts(&self) -> Vec<Act> {
         self.steps.iter().flat_map(|step| &step.acts).cloned().collect()
     }
-}
-
-fn dialect() -> Dialect {
-    let shell = std::env::var_os("SHELL").map(PathBuf::from);
-    if shell.is_some_and(|shell| shell.ends_with("zsh")) { Dialect::Zsh } else { Dialect::Bash }
 }
 
 fn entering(machine: &Machine, home: &Worktree, path: &Path, resets: Option<&str>) -> Option<Act> {

@@ -81,7 +81,10 @@ pub struct ToolCall {
 
 #[derive(Clone, Debug)]
 pub enum Tool {
-    Shell(String),
+    Shell {
+        command: String,
+        dialect: Dialect,
+    },
     /// A shell whose language the guard does not read.
     Opaque,
     /// With `replaces`, the file's old content goes.
@@ -108,6 +111,13 @@ pub enum Tool {
         name: String,
         input: Value,
     },
+}
+
+/// The shell that runs a command. The two split words and expand globs differently.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Dialect {
+    Bash,
+    Zsh,
 }
 
 #[derive(Clone, Debug, Default)]

@@ -20,7 +20,7 @@ pub use act::{Act, Discard, Integration, Op, Place, RefChange, StashEntry, Stash
 pub use agent::{Activity, Agent, Notice, Role, Went};
 pub use call::{Call, Move, Moved, Purpose, Span, Ticket, Touch};
 pub use entry::{Entry, What};
-pub use event::{Caller, Event, Happening, Origin, Outcome, Reply, Tool, ToolCall};
+pub use event::{Caller, Dialect, Event, Happening, Origin, Outcome, Reply, Tool, ToolCall};
 pub use folding::Folded;
 pub use head::{Head, Tips};
 pub use ids::{AgentId, Id, Oid, Process, Stamp, digest};

@@ -14,8 +14,8 @@ use super::payload::{Payload, nested_reply};
 use super::settings::Switch;
 use super::{Client, bare_event, own_dir, user_dir};
 use crate::guard::worktree_around;
-use crate::model::{Caller, Event, Happening, Origin, Outcome, Reply, Tool, ToolCall};
-use crate::os::files;
+use crate::model::{Caller, Dialect, Event, Happening, Origin, Outcome, Reply, Tool, ToolCall};
+use crate::os::{files, shells};
 
 /// The one project file that loads in every worktree and subdirectory, and that projects do not track.
 const LOCAL_SETTINGS: &str = ".claude/settings.local.json";
@@ -24,6 +24,12 @@ pub struct Claude;
 
 fn client_pid() -> Option<u32> {
     std::env::var("CLAUDE_PID").ok()?.parse().ok()
+}
+
+/// The client runs the user's shell if that is bash or zsh, and otherwise prefers zsh.
+fn dialect() -> Dialect {
+    let named = shells::in_variable("CLAUDE_CODE_SHELL").or_else(|| shells::in_variable("SHELL"));
+    named.unwrap_or_else(|| if shells::is_zsh_installed() { Dialect::Zsh } else { Dialect::Bash })
 }
 
 /// Copilot and Cursor also run Claude Code's hooks, with other fields and other ideas of a reply.
@@ -60,7 +66,7 @@ impl Client for Claude {
         let name = payload.text("tool_name")?;
         let tool = match name.as_str() {
             "Monitor" if !input.has("command") && input.has("ws") => return Ok(None),
-            "Bash" | "Monitor" => Tool::Shell(input.text("command")?),
+            "Bash" | "Monitor" => Tool::Shell { command: input.text("command")?, dialect: dialect() },
             "PowerShell" => Tool::Opaque,
             "Write" | "Edit" | "MultiEdit" => Tool::Edit { path: input.path("file_path")?, replaces: name == "Write" },
             "NotebookEdit" => Tool::Edit { path: input.path("notebook_path")?, replaces: false },

@@ -10,7 +10,7 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use gix::bstr::ByteSlice;
 
-use super::{LOCAL_SETTINGS, client_pid, local};
+use super::{LOCAL_SETTINGS, client_pid, dialect, local};
 use crate::clients::own_dir;
 use crate::guard::{self, Claim, Machine, executable};
 use crate::model::{Event, Name, script_word};
@@ -42,7 +42,7 @@ pub fn claim(common_dir: &Path, shell: u32, script: &[u8]) -> Result<Vec<u8>> {
     if commands.iter().any(|command| command.ends_with(OWN_SHELL)) {
         return Ok(Vec::new());
     }
-    Ok(match guard::claim(common_dir, client, shell, &commands, own_dir())? {
+    Ok(match guard::claim(common_dir, client, shell, &commands, dialect(), own_dir())? {
         Claim::Refused(reason) => [b"printf '%s\\n' ", &script_word(reason)[..], b" >&2; exit 1"].concat(),
         Claim::Granted { variables, may_delete } => {
             let mut code: Vec<u8> = variables

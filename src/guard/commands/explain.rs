@@ -8,6 +8,7 @@ use crate::command::Step;
 use crate::guard::survey::Survey;
 use crate::guard::{Guard, Machine};
 use crate::model::{Agent, AgentId, Name, Role, Tool, ToolCall};
+use crate::os::shells;
 use crate::policy::{Rule, Source};
 
 pub struct Explanation {
@@ -45,9 +46,10 @@ impl Guard {
             txn.move_home(id, here.as_ref().filter(|here| !here.is_bare()));
             id
         });
+        let dialect = shells::in_variable("SHELL").unwrap_or(shells::USUAL);
         let survey = Survey::of(
             &machine,
-            &ToolCall { key: 0, tool: Tool::Shell(command.to_owned()), dir: None },
+            &ToolCall { key: 0, tool: Tool::Shell { command: command.to_owned(), dialect }, dir: None },
             &dir,
             here.as_ref(),
         )?;

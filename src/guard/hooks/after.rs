@@ -36,7 +36,7 @@ impl Guard {
                     ticket.background = true;
                 }
             } else {
-                if caller.claims && !arrival.is_guest && matches!(call.tool, Tool::Shell(_)) {
+                if caller.claims && !arrival.is_guest && matches!(call.tool, Tool::Shell { .. }) {
                     txn.note_recognition(id, open.shell().is_some());
                 }
                 txn = self.conclude(txn, &open)?;

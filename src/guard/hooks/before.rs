@@ -156,7 +156,7 @@ impl Txn<'_> {
 
 fn purpose(call: &ToolCall, survey: &Survey) -> Purpose {
     match &call.tool {
-        Tool::Shell(command) => Purpose::Shell(Ticket {
+        Tool::Shell { command, .. } => Purpose::Shell(Ticket {
             command: digest(command.as_bytes()),
             dir: digest(&Name::from_path(&survey.dir)),
             ..Ticket::default()
@@ -169,5 +169,5 @@ fn purpose(call: &ToolCall, survey: &Survey) -> Purpose {
 
 /// Whether the guard follows this call from its start to its end.
 fn is_followed(call: &ToolCall, acts: &[Act]) -> bool {
-    !acts.is_empty() || matches!(call.tool, Tool::Shell(_) | Tool::Spawn { .. })
+    !acts.is_empty() || matches!(call.tool, Tool::Shell { .. } | Tool::Spawn { .. })
 }

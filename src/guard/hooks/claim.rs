@@ -8,7 +8,7 @@ use anyhow::Result;
 use super::handle;
 use crate::guard::Guard;
 use crate::guard::txn::{CALL_VARIABLE, Txn, token};
-use crate::model::{Call, Caller, Event, Happening, Id, Ledger, Name, Ticket, Tool, ToolCall, digest};
+use crate::model::{Call, Caller, Dialect, Event, Happening, Id, Ledger, Name, Ticket, Tool, ToolCall, digest};
 use crate::os::process;
 
 /// A shell whose command matches no ticket may be a person's `!` command, unless a ticket is this fresh.
@@ -24,7 +24,14 @@ pub enum Claim {
 }
 
 /// `commands` are the texts that the shell may be about to run, and `dir` is where it really stands.
-pub fn claim(common_dir: &Path, client: u32, shell: u32, commands: &[String], dir: PathBuf) -> Result<Claim> {
+pub fn claim(
+    common_dir: &Path,
+    client: u32,
+    shell: u32,
+    commands: &[String],
+    dialect: Dialect,
+    dir: PathBuf,
+) -> Result<Claim> {
     let guard = Guard::open(common_dir)?;
     // The shell may be in a sandbox, so sweeping and arming are left to the tool hook that has just run outside it.
     let begin = || if guard.state.has_ledger() { guard.lock() } else { guard.peek() };
@@ -45,7 +52,11 @@ pub fn claim(common_dir: &Path, client: u32, shell: u32, commands: &[String], di
             commands.iter().find(|text| call.ticket().is_some_and(|ticket| ticket.command == digest(text.as_bytes())));
         let caller =
             Caller { client: agent.client.clone(), session: agent.key.clone(), pid: Some(client), ..Caller::default() };
-        let again = ToolCall { key: call.key, tool: Tool::Shell(text.cloned().unwrap_or_default()), dir: None };
+        let again = ToolCall {
+            key: call.key,
+            tool: Tool::Shell { command: text.cloned().unwrap_or_default(), dialect },
+            dir: None,
+        };
         let project = Some(agent.home.as_ref().map_or(common_dir, |home| &home.git_dir).to_owned());
         drop(txn);
         let event = Event { project, ..Event::unheard(caller, dir, Happening::Before(again)) };
