@@ -1,6 +1,7 @@
 // The OpenCode plugin of git-lease. `git lease init --client opencode` writes it, and overwrites any change.
 // It only carries events to the guard and its answers back.
 import { spawnSync } from "node:child_process";
+import { isMainThread } from "node:worker_threads";
 
 const GUARD: string = "git-lease";
 
@@ -49,7 +50,9 @@ export const GitLease = async ({ directory, client }: Host): Promise<Record<stri
       const { info, sessionID, part } = event.properties;
       if (event.type === "session.created" && info) {
         if (info.parentID) parents.set(info.id, info.parentID);
-        send("SessionStart", info.id);
+        // In a terminal client's own worker, a further session is that terminal's `/new`. In a server it may be anyone's.
+        const isCleared = !isMainThread && !info.parentID && sessions.size > 0;
+        send("SessionStart", info.id, { source: isCleared ? "clear" : "startup" });
       } else if (event.type === "session.idle" && sessionID) {
         send("Stop", sessionID);
       } else if (event.type === "session.deleted" && info) {

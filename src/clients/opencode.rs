@@ -40,6 +40,7 @@ impl Client for OpenCode {
     fn event(&self, event: &str, payload: &Payload<'_>, happening: Happening) -> Result<Event> {
         let mut caller = payload.caller(self.name(), payload.optional("pid")?)?;
         caller.origin = payload.id("parent_id").ok().map(|parent| Origin { parent: Some(parent), isolated: false });
+        caller.shares_process = true;
         let cwd = payload.cwd()?;
         Ok(Event {
             project: Some(cwd.clone()),

@@ -39,7 +39,7 @@ pub struct Caller {
     pub teammate: bool,
     /// The client's process.
     pub pid: Option<u32>,
-    /// That process may serve several terminals, so it does not tell which one acts.
+    /// That process may hold several conversations at once, so it does not tell which one acts.
     pub shares_process: bool,
     /// The client's record of how the child was started.
     pub origin: Option<Origin>,
