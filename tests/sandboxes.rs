@@ -116,6 +116,19 @@ fn privileged_a_restore_crosses_mounts_and_passes_over_a_protected_file() {
 }
 
 #[test]
+#[ignore]
+fn privileged_doctor_names_a_sandbox_that_hides_the_hook_entries() {
+    let stage = guarded();
+    let agent = stage.session("x");
+    let hidden = confined(
+        &format!("mount --bind /dev/null {}/.claude/settings.local.json", stage.main.display()),
+        "git lease doctor",
+    );
+    let ending = in_sandbox(&agent, &stage.script(&hidden));
+    assert!(ending.code == 1 && ending.text.contains("from this sandbox"), "{ending:?}");
+}
+
+#[test]
 fn a_sandboxs_empty_mount_point_is_no_work() {
     let stage = guarded();
     let pair = Pair::new(&stage);

@@ -48,6 +48,11 @@ pub fn run(args: &Args) -> Result<()> {
         checks.push(check("snapshots", snapshots(&here.guard, args.fix)));
         checks.push(check("rehearsal", rehearsal()));
     }
+    if !here.guard.sees_all_files() {
+        for check in checks.iter_mut().filter(|check| !check.ok) {
+            check.detail.insert_str(0, "from this sandbox, which may be the only cause: ");
+        }
+    }
     let is_ok = checks.iter().all(|check| check.ok);
     if args.json {
         output::json(&serde_json::json!({ "ok": is_ok, "checks": checks }))?;

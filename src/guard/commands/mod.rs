@@ -100,6 +100,11 @@ impl Guard {
         Ok(self.peek()?.ledger)
     }
 
+    /// Whether this process is outside any sandbox that was made for a hook or a command.
+    pub fn sees_all_files(&self) -> bool {
+        self.peek().map_or(true, |txn| txn.sees_all_files())
+    }
+
     /// Fails if the state cannot be written.
     pub fn require_writable(&self) -> Result<()> {
         self.begin()?.require_writable()

@@ -11,8 +11,12 @@ use crate::store::State;
 impl Txn<'_> {
     /// A worktree that was recorded under another mount, or that a sandbox may be hiding, is out of reach, not removed.
     pub fn is_in_reach(&self, worktree: &Worktree) -> bool {
-        self.guard.repo.contains(worktree)
-            && (exists(&worktree.top) || !(process::has_own_sandbox() || self.is_sandboxed()))
+        self.guard.repo.contains(worktree) && (exists(&worktree.top) || self.sees_all_files())
+    }
+
+    /// Whether this process is outside any sandbox that was made for a hook or a command.
+    pub fn sees_all_files(&self) -> bool {
+        !process::has_own_sandbox() && !self.is_sandboxed()
     }
 
     /// What was recorded under a mount that is out of reach stays as it is, and still binds.
