@@ -200,7 +200,7 @@ fn privileged_another_user_at_another_mount_point_gets_a_working_git_with_its_ho
     stage.settle();
     stage.person(&format!("{OPEN_TO_ALL} && chmod 700 .. && git config --global safe.directory '*'"));
     let mount = "mount -t tmpfs none /mnt && mkdir /mnt/repo && mount --bind . /mnt/repo && cp ~/.gitconfig /mnt && cd /mnt/repo";
-    let commit = format!("HOME=/mnt {AS_ANOTHER_USER} git commit -q --allow-empty -m other");
+    let commit = format!("HOME=/mnt GIT_ATTR_NOSYSTEM=1 {AS_ANOTHER_USER} git commit -q --allow-empty -m other");
     assert_eq!(stage.person(&format!("unshare -m sh -ec '{mount} && {commit}'")), "own hook ran");
 }
 
